@@ -14,10 +14,8 @@ from ga4flow.engine import Engine, UnsupportedSql
 from ga4flow.local.warehouse import Warehouse, connect
 from tests.pipeline import (
     add_model,
-    copy_project,
     event,
     ga4flow,
-    make_small_project,
     open_pipeline,
     query,
     write,
@@ -27,17 +25,6 @@ LOCAL = ("--warehouse", "ga4flow.duckdb")
 # An aggregate's state cannot spill to disk.
 HUNGRY = """SELECT ARRAY_LENGTH(ARRAY_AGG(a + b)) AS n
 FROM UNNEST(GENERATE_ARRAY(1, 2000)) AS a, UNNEST(GENERATE_ARRAY(1, 1000)) AS b"""
-
-
-@pytest.fixture
-def loaded(build_once, tmp_path, monkeypatch):
-    """A small project whose warehouse has one day, of the user `kept`."""
-
-    def build(folder):
-        ga4flow("run", write(make_small_project(folder), 1, [event(1, "kept")]))
-
-    monkeypatch.chdir(copy_project(build_once("one-day", build), tmp_path))
-    return tmp_path
 
 
 def users():

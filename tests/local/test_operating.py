@@ -10,11 +10,9 @@ from ga4flow.steering.targets import Where
 from tests.pipeline import (
     PAGES,
     add_model,
-    copy_project,
     edit,
     event,
     ga4flow,
-    make_small_project,
     open_pipeline,
     query,
     write,
@@ -34,17 +32,6 @@ def status(exit_code):
 
 def days_built():
     return [row["d"] for row in query("SELECT session_date AS d FROM landing_pages ORDER BY d")]
-
-
-@pytest.fixture
-def loaded(build_once, tmp_path, monkeypatch):
-    """The test's own copy of a small project with one day, as the working folder."""
-
-    def build(folder):
-        ga4flow("run", write(make_small_project(folder), 1, [event(1, "a")]))
-
-    monkeypatch.chdir(tmp_path)
-    return copy_project(build_once("one-day", build), tmp_path)
 
 
 def test_old_files_are_not_late_but_a_gap_needs_a_person_until_it_is_accepted(loaded):
