@@ -21,6 +21,11 @@ google_ads: {dataset: google_ads, customer_id: 123-456-7890}
 ad_costs: marketing.ad_costs
 samples: {marketing.ad_costs: costs.csv}
 """
+FIRST_USER = """\
+config { type: "incremental", tags: [ga4.dailyTag] }
+pre_operations { DECLARE id DEFAULT (SELECT MIN(user_pseudo_id) FROM ${ref("events")}) }
+SELECT id
+"""
 
 
 @pytest.fixture
@@ -103,12 +108,23 @@ def test_excluded_parameters_leave_history_after_consent_and_never_come_back(pro
         pipeline.assert_equal_to_a_clean_build()
 
 
-def test_a_forgotten_user_returns_with_no_reexport_backfill_or_lost_state(every_model):
-    pipeline = every_model
+def with_two_to_forget(number):
+    member = journey(number, "p", user_id="gone-2")
+    return journey(number, "stays") + journey(number, "gone-1") + member
 
-    def export(number):
-        member = journey(number, "p", user_id="gone-2")
-        return journey(number, "stays") + journey(number, "gone-1") + member
+
+def forget_both(pipeline):
+    pipeline.runtime.coordinator.update(lambda state: erasure.forget(state, ["gone-1", "gone-2"]))
+    pipeline.sweep()
+
+
+def assert_sound_and_no_run_was_given_an_id(pipeline):
+    assert pipeline.runtime.failures() == []
+    assert not any("gone-" in value for run in pipeline.runs() for value in run.values())
+
+
+def test_a_forgotten_user_leaves_every_table_as_if_they_had_never_come(every_model):
+    pipeline = every_model
 
     def outputs():
         records = {"base_events", "forgotten_users", "first_user"}
@@ -120,19 +136,13 @@ def test_a_forgotten_user_returns_with_no_reexport_backfill_or_lost_state(every_
             b64decode(v) for r in runs for a in r.actions for v in a.transcript.values()
         )
 
-    add_model(
-        pipeline.project,
-        "first_user",
-        """config { type: "incremental", tags: [ga4.dailyTag] }
-        pre_operations { DECLARE id DEFAULT (SELECT MIN(user_pseudo_id) FROM ${ref("events")}) }
-        SELECT id""",
-    )
+    add_model(pipeline.project, "first_user", FIRST_USER)
     for number in (1, 2):
         pipeline.store(number, journey(number, "stays"))
     pipeline.sweep()
     without_them = outputs()
     for number in (1, 2):
-        pipeline.store(number, export(number))
+        pipeline.store(number, with_two_to_forget(number))
     pipeline.sweep()
     pipeline.expire(1)
     # Most tables hold only hashes or counts of a user, which no search for the id would find.
@@ -141,20 +151,32 @@ def test_a_forgotten_user_returns_with_no_reexport_backfill_or_lost_state(every_
     assert {"users", "transactions", "sessions"} <= holders(pipeline, "gone-")
     assert b"gone-" in variables()
 
-    update = pipeline.runtime.coordinator.update
-    update(lambda state: erasure.forget(state, ["gone-1", "gone-2"]))
-    pipeline.sweep()
+    forget_both(pipeline)
     assert holders(pipeline, "gone-") == set()
     assert b"gone-" not in variables()
     assert pipeline.rows("SELECT SUM(revenue_usd), SUM(sessions) FROM channels_daily") == [(10, 2)]
     assert outputs() == without_them
+    assert_sound_and_no_run_was_given_an_id(pipeline)
+
+
+def test_a_forgotten_user_returns_with_no_reexport_backfill_or_lost_state(small_pipeline):
+    """Only `base_events` reads the export, so no later model could bring them back."""
+    pipeline = small_pipeline
+    add_model(pipeline.project, "first_user", FIRST_USER)
+    for number in (1, 2):
+        pipeline.store(number, with_two_to_forget(number))
+    pipeline.sweep()
+    pipeline.expire(1)
+    assert {"base_events", "sessions", "first_user"} <= holders(pipeline, "gone-")
+    forget_both(pipeline)
+    assert holders(pipeline, "gone-") == set()
     erased = pipeline.tables()
 
     pipeline.warehouse.rows("DELETE FROM _ga4flow.states")
-    pipeline.play(2, export(2))
+    pipeline.play(2, with_two_to_forget(2))
+    assert pipeline.loads()[1:] == ["20240302"]
     assert pipeline.tables() == erased
-    assert pipeline.runtime.failures() == []
-    assert not any("gone-" in value for run in pipeline.runs() for value in run.values())
+    assert_sound_and_no_run_was_given_an_id(pipeline)
 
 
 def test_the_forget_command(small_project, own_analyses):
