@@ -59,12 +59,22 @@ def kinds(pipeline):
     return [alert.kind for alert in pipeline.runtime.failures()]
 
 
-def test_models_edited_added_and_widened_reach_all_history_with_no_second_read(pipeline):
+def test_an_edit_of_a_core_model_reaches_every_table_with_no_second_read(pipeline):
     built = play_three_days(pipeline)
     built.expire(1)
     edit(model_file(built, "session_days"), "${isPageView} AS", "TRUE AS")
-    built.play(4, SITE.export(day(4)))
+    built.sweep()
     assert built.rows("SELECT COUNTIF(page_views != event_count) FROM sessions") == [(0,)]
+    assert built.loads() == ["20240301-20240303"]
+    built.assert_equal_to_a_clean_build()
+
+
+def test_models_edited_added_and_widened_reach_all_history_with_no_second_read(built):
+    built.expire(1)
+    edit(model_file(built, "sessions"), "COUNTIF(event_name = 'page_view')", "COUNT(*)")
+    built.play(4, SITE.export(day(4)))
+    counted = built.rows("SELECT SUM(p.pages) FROM pages AS p")
+    assert counted == built.rows("SELECT COUNT(*) FROM events")
 
     add_model(built.project, "more_pages", PAGES)
     built.sweep()
@@ -122,15 +132,17 @@ def test_a_broken_model_stops_only_itself_and_catches_up_after_its_shard_expired
 
 
 def test_dropped_and_damaged_tables_heal(built):
+    clean = built.tables()  # one run has built them
+    assert all(clean[name] for name in ("events", "sessions", "landing_pages"))
     built.warehouse.rows("DROP TABLE ga4_shop.sessions")
     built.warehouse.rows("DELETE FROM ga4_shop.base_events WHERE event_date = '2024-03-02'")
     built.sweep()
     assert built.loads()[1:] == ["20240302"]
-    built.assert_equal_to_a_clean_build()
+    assert (kinds(built), built.tables()) == ([], clean)
 
     built.warehouse.rows("DROP SCHEMA ga4_shop CASCADE")
     built.sweep()
-    built.assert_equal_to_a_clean_build()
+    assert (kinds(built), built.tables()) == ([], clean)
 
 
 def test_nothing_loses_expired_days(built):
