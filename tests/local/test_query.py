@@ -5,6 +5,8 @@ import pytest
 
 from tests.pipeline import event, ga4flow, make_small_project, query, write
 
+pytestmark = pytest.mark.slow
+
 TITLE = "=1+1 [bold]<b>\x1b[31m :smile:"
 
 

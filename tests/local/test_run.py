@@ -1,6 +1,6 @@
 import gzip
 import json
-import shutil
+import re
 import signal
 import subprocess
 import sys
@@ -11,7 +11,10 @@ import pytest
 
 from ga4flow.generator import Site
 from ga4flow.local.files.exports import read_exports
-from ga4flow.local.warehouse import connect
+from ga4flow.local.runtime import Runtime
+from ga4flow.local.setup import DEFAULT_PROPERTY
+from ga4flow.local.warehouse import Warehouse, connect
+from ga4flow_pipeline.config import read_config
 from ga4flow_pipeline.errors import Ga4flowError
 from ga4flow_project import locating
 from tests.pipeline import (
@@ -21,10 +24,13 @@ from tests.pipeline import (
     event,
     ga4flow,
     make_small_project,
+    only,
     open_pipeline,
     query,
     write,
 )
+
+TWO_PROPERTIES = CONFIG + "  blog: {dataset: analytics_222}\n"
 
 
 def users(*options):
@@ -64,8 +70,23 @@ def test_json_and_parquet_give_the_same_tables(small_pipeline):
 
 
 @pytest.mark.slow
+def test_no_core_model_but_the_rollup_names_another_propertys_datasets(project):
+    file = project / "ga4flow.yaml"
+    file.write_text(TWO_PROPERTIES)
+    add_model(project, "astray", 'config { type: "table" }\nSELECT * FROM ga4_reports_shop.cohorts')
+    with Warehouse.open(project / "ga4flow.duckdb") as warehouse:
+        actions = Runtime(warehouse, read_config(file), "blog", file).graph()
+
+    def naming(datasets):
+        return {each.table for each in actions if re.search(datasets, json.dumps(each.compiled))}
+
+    assert naming(r"ga4\w*_blog|analytics_222") == {each.table for each in actions} > {"cohorts"}
+    assert naming(r"ga4\w*_shop|analytics_111") - {"rollup"} == {"astray"}
+
+
+@pytest.mark.slow
 def test_two_properties_never_touch_each_others_tables(project):
-    (project / "ga4flow.yaml").write_text(CONFIG + "  blog: {dataset: analytics_222}\n")
+    (project / "ga4flow.yaml").write_text(TWO_PROPERTIES + only("channels_daily", "rollup"))
     add_model(
         project, "blog_only", 'config { type: "table", tags: ["analytics_222"] }\nSELECT 1 AS n'
     )
@@ -187,6 +208,7 @@ def test_a_file_that_was_converted_on_the_way_gets_a_note(tmp_path):
     assert ("no ga_session_id" in sessions, "microseconds" in times) == (True, True)
 
 
+@pytest.mark.slow
 def test_models_that_cannot_work_as_written_are_pointed_out(small_project):
     add_model(small_project, "untagged", 'config { type: "table" }\nSELECT 1 AS n')
     config = 'config {{ type: "table", tags: [ga4.dailyTag], bigquery: {{ {} }} }}\n'
@@ -240,9 +262,9 @@ def test_a_broken_file_is_named_with_its_cause(tmp_path, name, content, message)
     assert "\n" not in str(raised.value)
 
 
-def test_a_reexport_with_a_bad_value_loses_nothing(small_project):
-    ga4flow("run", write(small_project, 1, [event(1, "kept")]))
-    bad = write(small_project, 1, [event(1, "new"), event(1) | {"batch_page_id": "soon"}])
+@pytest.mark.slow
+def test_a_reexport_with_a_bad_value_loses_nothing(loaded):
+    bad = write(loaded, 1, [event(1, "new"), event(1) | {"batch_page_id": "soon"}])
     (line,) = ga4flow("run", bad, exit_code=1).stderr.splitlines()
     assert "events_20240301.json cannot be read" in line
     assert '"soon"' in line
@@ -325,7 +347,9 @@ def test_the_demo_writes_exports_and_replaces_none(tmp_path):
 
 
 @pytest.mark.slow
-def test_the_demo_runs_and_keeps_out_of_real_data(project):
+def test_the_demo_runs(project, monkeypatch):
+    # ZetaSQL analyses every model again for each name of a property, so it takes a common one.
+    monkeypatch.setattr("ga4flow.commands.demo.PROPERTY", DEFAULT_PROPERTY)
     output = ga4flow("demo", "--days", 2, "--events", 100).stdout
     assert "landing_page" in output
     report = (project / "demo.report.html").resolve()
@@ -334,6 +358,8 @@ def test_the_demo_runs_and_keeps_out_of_real_data(project):
     assert query(
         "SELECT COUNT(DISTINCT event_date) AS n FROM events", "--warehouse", "demo.duckdb"
     ) == [{"n": 2}]
-    shutil.rmtree(project / "dataform")
-    ga4flow("run", write(make_small_project(project), 1, [event(1)]))
+
+
+@pytest.mark.slow
+def test_the_demo_keeps_out_of_real_data(loaded):
     assert "real data" in ga4flow("demo", "--warehouse", "ga4flow.duckdb", exit_code=1).stderr
