@@ -21,7 +21,7 @@ from tests.cloud.stand_ins.google import Google
 from tests.cloud.stand_ins.table_data import TableDataApi
 from tests.cloud.stand_ins.wire import ApiError
 from tests.manual import documented
-from tests.pipeline import day, event, ga4flow, query, write
+from tests.pipeline import day, event, ga4flow, make_small_project, query, write
 
 DATASET = "acme-analytics.analytics_123456"
 EXPORTS = Path("exports")
@@ -67,7 +67,8 @@ def files():
 
 
 @pytest.mark.slow
-def test_a_pulled_day_is_its_shard_and_runs(load, google, monkeypatch):
+def test_a_pulled_day_is_its_shard_and_runs(load, google, config_file, monkeypatch):
+    make_small_project(config_file.parent, config_file.read_text())
     monkeypatch.setattr("ga4flow.commands.pull._GROUP_ROWS", 50)
     load(1, table := Site(events_per_day=150).export(day(1)))
     subprocess.run(["git", "init", "-q"], check=True)

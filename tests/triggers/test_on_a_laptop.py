@@ -19,6 +19,7 @@ from tests.pipeline import (
     day,
     event,
     ga4flow,
+    only,
     open_pipeline,
     query,
     write,
@@ -45,8 +46,9 @@ post_operations { ${days.commit} }
 """
 
 
-def configure(project, section):
-    (project / "ga4flow.yaml").write_text(CONFIG + example(f"docs/triggers.md#{section}", "yaml"))
+def configure(project, section, more=""):
+    documented = example(f"docs/triggers.md#{section}", "yaml")
+    (project / "ga4flow.yaml").write_text(CONFIG + documented + more)
 
 
 def sale(number, user, usd, ad=AD, **fields):
@@ -86,7 +88,8 @@ def test_a_schedules_message_builds_its_models_and_an_export_its_extra_tags(smal
 
 
 def test_the_ad_cost_example_follows_both_sides(project):
-    configure(project, "watched-tables")
+    models = only("channels_daily", "ad_costs_daily", "ad_costs_are_converted")
+    configure(project, "watched-tables", models)
     (project / "ad_costs.csv").write_text(
         "date,source,medium,campaign,cost_usd\n"
         "2024-03-01,google,cpc,spring,40\n2024-03-01,facebook,paid_social,spring,12.5\n"
