@@ -7,7 +7,7 @@ import pytest
 
 from ga4flow_pipeline.coordinator import controls, erasure
 from tests.coordinator.cloud import HOUR, days_ago
-from tests.coordinator.project import BY_COLUMN, CORE, LEAF, LIST, WHOLE_CORE
+from tests.coordinator.project import BY_COLUMN, CORE, ERASURES, LEAF, LIST, WHOLE_CORE, Model
 from tests.coordinator.scenario import Scenario
 
 MODELS = CORE | BY_COLUMN
@@ -125,12 +125,12 @@ def test_a_load_leaves_out_what_cannot_have_changed():
         cloud.look()
         cloud.new_runs()
         cloud.land(days_ago(1))
-        return {LIST, "events", LEAF} - set(cloud.new_actions()[0])
+        return {LIST, ERASURES, "events", LEAF} - set(cloud.new_actions()[0])
 
-    assert left_out() == {LIST, LEAF}
+    assert left_out() == {LIST, ERASURES, LEAF}
     cloud.shop.edits[LEAF] += 1
-    assert left_out() == {LIST}
-    assert left_out() == {LIST, LEAF}
+    assert left_out() == {LIST, ERASURES}
+    assert left_out() == {LIST, ERASURES, LEAF}
     cloud.dataform.deploy(cloud.models)  # as with a new description
     assert left_out() == set()
 
@@ -138,3 +138,25 @@ def test_a_load_leaves_out_what_cannot_have_changed():
     cloud.command(erasure.forget, ["ann"])
     assert cloud.is_clean(LEAF)
     assert len(cloud.shop.read(LIST)) == 1
+
+
+@pytest.mark.parametrize(
+    ("upstream", "runs"),
+    [
+        ((LEAF,), True),
+        ((LEAF, "sessions"), False),
+        ((LEAF, "reader"), True),
+        ((LEAF, "check"), False),
+    ],
+)
+def test_an_unchanged_view_runs_only_if_nothing_else_holds_its_reader_back(upstream, runs):
+    models = WHOLE_CORE | BY_COLUMN | {"after_kept": Model("incremental", upstream)}
+    cloud = Scenario(models, loaded=[5])
+    cloud.land(days_ago(1))
+    assert (LEAF in cloud.new_actions()[0]) == runs
+
+
+def test_every_load_applies_a_retention_period():
+    cloud = Scenario(WHOLE_CORE | BY_COLUMN, loaded=[5], privacy={"retention_days": 400})
+    cloud.land(days_ago(1))
+    assert ERASURES in cloud.new_actions()[0]

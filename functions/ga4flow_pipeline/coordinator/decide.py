@@ -111,7 +111,7 @@ def _between_runs(state: State, seen: WorldSeen, property: Property, now: dateti
         extra |= intraday.intraday_vars(state, plan, seen.intraday, property)
         extra |= migration.migration_vars(state, plan, property)
         assert catalog, "There is no plan without a catalog."
-        extra |= unchanged.unchanged_vars(state, catalog, plan)
+        extra |= unchanged.unchanged_vars(state, catalog, plan, property)
         extra |= migration.replaced_vars(catalog, plan, seen.tables)
         plan = replace(plan, vars={name: value for name, value in extra.items() if value})
 
