@@ -30,12 +30,16 @@ def with_items(table, fields):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("together", [False, True], ids=["one at a time", "as a backfill"])
-def test_an_old_shard_and_one_with_unknown_fields_both_load(request, together):
+def test_old_shards_unknown_fields_and_repeated_parameters_all_load(request, together):
     # Only base_events reads the shards, so the later models need see these rows only once.
     pipeline = request.getfixturevalue("pipeline" if together else "small_pipeline")
     item = list(export_schema().field("items").type.value_type)
     old = with_items(SITE.export(day(1)), [f for f in item if f.name != "item_params"])
-    new = with_items(SITE.export(day(2)), [pa.field("carbon", pa.float64()), *item])
+    repeats = event(2, name="repeats", params={"page_title": "first"})
+    repeats["event_params"].append({"key": "page_title", "value": {"string_value": "second"}})
+    odd = pa.Table.from_pylist([repeats, {"event_name": "bare"}], export_schema())
+    new = pa.concat_tables([SITE.export(day(2)), odd], promote_options="permissive")
+    new = with_items(new, [pa.field("carbon", pa.float64()), *item])
     shards = {
         1: old.drop_columns(ADDED_SINCE_2023),
         2: new.append_column("nobody knows", pa.array([{"yet": 1}] * len(new))),
@@ -50,6 +54,10 @@ def test_an_old_shard_and_one_with_unknown_fields_both_load(request, together):
         LOGICAL_OR(EXISTS(SELECT 1 FROM UNNEST(items) WHERE ARRAY_LENGTH(item_params) > 0))
         FROM events GROUP BY event_date ORDER BY event_date"""
     ) == [(len(old), False, True, False), (len(new), True, True, True)]
+    assert pipeline.rows(
+        """SELECT page_title, event_date FROM events
+        WHERE event_name IN ('bare', 'repeats') ORDER BY event_name"""
+    ) == [(None, day(2)), ("first", day(2))]
 
 
 def test_events_keeps_every_field_of_the_export(small_pipeline):
@@ -83,17 +91,6 @@ def test_a_day_beside_its_streaming_table_is_counted_once(small_pipeline, other)
     small_pipeline.sweep()
     assert small_pipeline.runtime.failures() == []
     assert small_pipeline.rows("SELECT event_date FROM events ORDER BY 1") == [(day(1),), (day(2),)]
-
-
-@pytest.mark.slow
-def test_a_parameter_that_an_event_repeats_does_not_stop_the_day(pipeline):
-    row = event(1, params={"page_title": "first"})
-    row["event_params"].append({"key": "page_title", "value": {"string_value": "second"}})
-    pipeline.play(1, [row, {"event_name": "bare"}])
-    assert pipeline.rows("SELECT page_title, event_date FROM events ORDER BY event_name") == [
-        (None, day(1)),
-        ("first", day(1)),
-    ]
 
 
 def test_a_parameters_name_stays_text(small_pipeline):
