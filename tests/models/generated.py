@@ -172,6 +172,12 @@ def small_day(number):
     return _small_days()[number]
 
 
+def mixed_day(number):
+    """Returns `small_day`, among a few ordinary visits."""
+    ordinary = Site(seed=2, events_per_day=60).export(day(number))
+    return pa.concat_tables([ordinary, small_day(number)], promote_options="permissive")
+
+
 def every_option():
     """Returns a config with every setting of the models, as examples/full.yaml has them."""
     full = read_config(REPOSITORY / "examples/full.yaml")

@@ -4,22 +4,20 @@ import json
 import subprocess
 from collections import Counter
 
-import pyarrow as pa
 import pytest
 
-from ga4flow.engine import Engine
+from ga4flow.engine import Engine, TableCatalog
+from ga4flow.engine.analyze.analyzer import analyze
 from ga4flow.engine.resolved import split
-from ga4flow.generator import Site
 from ga4flow.local.files.exports import read_exports
 from ga4flow.output import plain
 from ga4flow_project.compiler import compile_project
 from ga4flow_project.files import configured_files, project_files
-from ga4flow_project.graph import actions_of, compile_errors
+from ga4flow_project.graph import actions_of, compile_errors, script_of
 from ga4flow_project.resources import CORE_MODELS, ROOT
-from tests.cookbook.costs import write_samples
 from tests.engine.reference import evaluate
-from tests.models.generated import every_option, small_day
-from tests.pipeline import PAGES, add_model, day, open_pipeline, write
+from tests.models.generated import mixed_day
+from tests.pipeline import PAGES, add_model, write
 
 ONE_DAY = {"GA4_TABLE": "events_20240302"}
 MONTH = {"GA4_TABLE": "events_202403*", "GA4_DAYS": "20240301-20240302 20240304"}
@@ -31,6 +29,7 @@ REBUILD = {
     "GA4_INTRADAY": "20240305",
     "GA4_KEEP_FROM": "20220101",
 }
+ONLY_ADDED_TO = {"forgotten_users", "erasures"}
 
 
 def compiled(files, scope):
@@ -38,12 +37,6 @@ def compiled(files, scope):
     graph = compile_project(files, overrides)
     assert compile_errors(graph) == ()
     return graph
-
-
-def export(number):
-    """Every kind of untidy traffic, among a few ordinary visits."""
-    ordinary = Site(seed=2, events_per_day=60).export(day(number))
-    return pa.concat_tables([ordinary, small_day(number)], promote_options="permissive")
 
 
 def as_set(rows):
@@ -61,52 +54,66 @@ def by_zetasql(connection, sql, encoded):
     return evaluate(connection, sql.replace("NET.REG_DOMAIN(", "reg_domain("), function, encoded)
 
 
-@pytest.mark.slow
-@pytest.mark.usefixtures("keeping_analyses")
-@pytest.mark.parametrize("everything", [False, True], ids=["default", "every option"])
-def test_every_statement_type_checks_and_every_model_equals_zetasql(project, everything):
-    if everything:
-        samples = json.dumps(write_samples(project, [day(number) for number in (1, 2, 3)]))
-        (project / "ga4flow.yaml").write_text(f"{every_option()}samples: {samples}\n")
-    with open_pipeline(project) as pipeline:
-        for number in (1, 2, 3, 4) if everything else (1, 2, 3, 4, 5):
-            pipeline.store(number, export(number))
-        pipeline.sweep()
-        if everything:
-            file = write(project, 5, export(5), "events_intraday_20240305.parquet")
-            pipeline.runtime.play(*read_exports([file], print))
-        assert pipeline.runtime.failures() == []
-        connection = pipeline.warehouse.connection
-        engine = Engine(connection)
-        files = configured_files(project / "dataform", pipeline.runtime.config)
+def type_check(connection, scripts):
+    for script in scripts:
+        if "END IF" in script:
+            Engine(connection).run(script)  # test_plans.py checks the branches that it skips
+            continue
+        for statement in split(script):
+            # Unlike Engine.check, this shares one analysis among all days, as a run does.
+            assert analyze(statement, TableCatalog(connection)).root
 
-        compared, filled, encoded = set(), set(), {}
-        # A model is compared in the first scope that has it, and type-checked in each.
-        for scope in (REBUILD, MONTH) if everything else (EVERY_DAY, ONE_DAY):
-            for node in actions_of(compiled(files, scope)):
-                if node.kind == "declaration" or node.for_coordinator().disabled:
-                    continue
-                statements = node.first_build()
-                if node.kind == "incremental":
-                    columns = engine.query(f"SELECT * FROM {node.target}").columns
-                    statements += node.increment(columns)
-                for script in statements:
-                    if "END IF" in script:
-                        engine.run(script)  # test_plans.py checks the branches that it skips
-                        continue
-                    for statement in split(script):
-                        engine.check(statement.text.decode())
 
+def assert_equal_to_zetasql(pipeline, scopes, least_filled):
+    """Type-checks each model in each scope, and compares it in the first scope that has it.
+
+    The first scope has every stored day, so its increments write whole tables.
+    """
+    assert pipeline.runtime.failures() == []
+    connection = pipeline.warehouse.connection
+    engine = Engine(connection)
+    files = configured_files(pipeline.project / "dataform", pipeline.runtime.config)
+    compared, filled, encoded = set(), set(), {}
+    for scope in scopes:
+        for node in actions_of(compiled(files, scope)):
+            if node.kind == "declaration" or node.for_coordinator().disabled:
+                continue
+            table, increment = f"SELECT * FROM {node.target}", []
+            if node.kind == "incremental":
+                increment = node.increment(engine.query(table).columns)
+            type_check(connection, node.first_build() + increment)
+
+            if node.name not in compared:
+                compared.add(node.name)
                 sql = node.compiled.get("incrementalQuery") or node.compiled["query"]
-                if node.name not in compared:
-                    compared.add(node.name)
-                    expected = as_set(by_zetasql(connection, sql, encoded))
-                    assert as_set(engine.query(sql)) == expected, node.name
-                    filled |= {node.name} if expected else set()
+                expected = as_set(by_zetasql(connection, sql, encoded))
+                if increment and scope == scopes[0] and node.table not in ONLY_ADDED_TO:
+                    engine.run(script_of(increment))  # the query alone would need another analysis
+                    sql = table
+                assert as_set(engine.query(sql)) == expected, node.name
+                filled |= {node.name} if expected else set()
     # A comparison of no rows would show nothing, so only these may be empty.
     empty = {name.split(".")[1] for name in compared - filled if "assertions" not in name}
-    assert empty <= {"forgotten_users", "erasures", "warnings", "event_errors"}
-    assert len(filled) >= (20 if everything else 14)
+    assert empty <= {*ONLY_ADDED_TO, "warnings", "event_errors"}
+    assert len(filled) >= least_filled
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("keeping_analyses")
+def test_every_statement_type_checks_and_every_model_equals_zetasql(pipeline):
+    for number in (1, 2, 3, 4, 5):
+        pipeline.store(number, mixed_day(number))
+    pipeline.sweep()
+    assert_equal_to_zetasql(pipeline, [EVERY_DAY, ONE_DAY], least_filled=14)
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("keeping_analyses")
+def test_the_models_equal_zetasql_with_every_option_too(with_every_option):
+    pipeline = with_every_option
+    file = write(pipeline.project, 5, mixed_day(5), "events_intraday_20240305.parquet")
+    pipeline.runtime.play(*read_exports([file], print))
+    assert_equal_to_zetasql(pipeline, [REBUILD, MONTH], least_filled=20)
 
 
 @pytest.mark.slow

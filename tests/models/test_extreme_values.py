@@ -18,8 +18,8 @@ from ga4flow.export_schema import export_schema
 from ga4flow.local.files.exports import read_exports
 from ga4flow_project.compiler import compile_project
 from ga4flow_project.files import configured_files
-from tests.models.generated import every_option, small_day
-from tests.pipeline import day, event, open_pipeline, write
+from tests.models.generated import mixed_day
+from tests.pipeline import day, event, write
 
 SEED = 14
 NOON = event(2, at="12:00")["event_timestamp"]
@@ -63,6 +63,7 @@ SLOTS = {
 GATES = {"event_timestamp", "event_name", "user_pseudo_id", "ga_session_id", "page_location"}
 GATES |= {"event_uuid"}
 VALUES_PER_VICTIM = 16
+VICTIM = re.compile(r'"user_pseudo_id":"victim\d+"')
 
 
 def leaves(fields, path=()):
@@ -149,10 +150,12 @@ def rows_of(pipeline, users):
     """Reads every table and view, and returns the rows that only these users make up."""
     found = {}
     for name, table in pipeline.tables().items():
-        rows = [(json.loads(text), text) for (text,) in table.elements()]
+        texts = [text for (text,) in table.elements()]
         if name in ("channels_daily", "landing_pages", "accounts_daily", "sessions", "users"):
-            numbers = [v for row, _ in rows for v in row.values() if isinstance(v, float)]
+            numbers = [v for t in texts for v in json.loads(t).values() if isinstance(v, float)]
             assert all(map(math.isfinite, numbers)), name
+        # The victims' rows are most of the text, and slow to parse.
+        rows = [(json.loads(t), t) for t in texts if "United States" in t or not VICTIM.search(t)]
         found[name] = sorted(
             text
             for row, text in rows
@@ -162,34 +165,30 @@ def rows_of(pipeline, users):
 
 
 @pytest.mark.slow
-def test_extreme_values_fail_no_day_and_leave_other_users_alone(project):
-    (project / "ga4flow.yaml").write_text(every_option())
-    days = {number: small_day(number) for number in (1, 2, 3)}
+def test_extreme_values_fail_no_day_and_leave_other_users_alone(with_every_option):
+    pipeline = with_every_option
+    days = {number: mixed_day(number) for number in (1, 2, 3, 4)}
     users = {user for table in days.values() for user in table["user_pseudo_id"].to_pylist()}
     users.discard(None)
-    with open_pipeline(project) as pipeline:
-        parameters = parameters_read(pipeline)
-        assert {"engagement_time_msec", "gclid", "price", "sent_at", "plan"} < set(parameters)
-        shares = deal(parameters)
-        for number, table in days.items():
-            pipeline.store(number, table)
-        pipeline.sweep()
-        before = rows_of(pipeline, users)
-        assert {"sessions", "users", "transactions", "channels_daily"} < before.keys()
+    parameters = parameters_read(pipeline)
+    assert {"engagement_time_msec", "gclid", "price", "sent_at", "plan"} < set(parameters)
+    shares = deal(parameters)
+    before = rows_of(pipeline, users)
+    assert {"sessions", "users", "transactions", "channels_daily"} < before.keys()
 
-        bad = victims(2, shares)
-        pipeline.play(2, pa.concat_tables([bad, days[2]], promote_options="permissive"))
-        today = write(project, 4, victims(4, shares), "events_intraday_20240304.parquet")
-        pipeline.runtime.play(*read_exports([today], print))
+    bad = victims(2, shares)
+    pipeline.play(2, pa.concat_tables([bad, days[2]], promote_options="permissive"))
+    today = write(pipeline.project, 5, victims(5, shares), "events_intraday_20240305.parquet")
+    pipeline.runtime.play(*read_exports([today], print))
 
-        assert pipeline.runtime.failures() == []
-        after = rows_of(pipeline, users)
-        for name, rows in before.items():
-            assert after[name] == rows, name
-        counts = "SELECT event_date, COUNT(*) FROM events_live GROUP BY 1"
-        assert dict(pipeline.rows(counts)) == {
-            day(number): len(days.get(number, ())) + len(bad) * (number in (2, 4))
-            for number in (1, 2, 3, 4)
-        }
-        warned = {name for (name,) in pipeline.rows("SELECT check_name FROM warnings")}
-        assert {"bad event_timestamp", "bad engagement_time_msec", "bad value"} < warned
+    assert pipeline.runtime.failures() == []
+    after = rows_of(pipeline, users)
+    for name, rows in before.items():
+        assert after[name] == rows, name
+    counts = "SELECT event_date, COUNT(*) FROM events_live GROUP BY 1"
+    assert dict(pipeline.rows(counts)) == {
+        day(number): len(days.get(number, ())) + len(bad) * (number in (2, 5))
+        for number in (1, 2, 3, 4, 5)
+    }
+    warned = {name for (name,) in pipeline.rows("SELECT check_name FROM warnings")}
+    assert {"bad event_timestamp", "bad engagement_time_msec", "bad value"} < warned
