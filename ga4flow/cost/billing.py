@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any
 
 from ga4flow.cost.compression import compression
-from ga4flow.cost.partitions import Pruning, block_filter, partitioning, prunes
+from ga4flow.cost.partitions import FIRST_DAY, Pruning, block_filter, partitioning, prunes
 from ga4flow.cost.reads import Path, Read, Trace
 from ga4flow.engine import TableCatalog
 from ga4flow.engine.resolved import (
@@ -164,7 +164,11 @@ class Meter:
         return sum(self._rows(f"SELECT count(*) FROM {name}")[0][0] for name in names)
 
     def _window(self, read: Read) -> frozenset[date] | None:
-        return self._pruning(read).window()
+        """Returns the days that would be read if the table had them all. None is all days."""
+        if not (query := self._pruning(read).window_sql()):
+            return None
+        days = frozenset(day for (day,) in self._rows(query))
+        return None if FIRST_DAY in days else days
 
     def _leaf_bytes(self, read: Read, *, skips_blocks: bool = False) -> Counter[Path]:
         """Returns the size of each leaf that it uses, over all partitions."""

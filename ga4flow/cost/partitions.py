@@ -20,7 +20,7 @@ _COMPARISONS = {
     *("$between", "$in", "$in_array"),
 }
 _VALUE = "partition_value"
-_FIRST_DAY = date(2015, 1, 1)
+FIRST_DAY = date(2015, 1, 1)
 """Before any GA4 export."""
 
 
@@ -125,8 +125,8 @@ class Pruning:
         candidates = f"SELECT {key} AS key, {values} FROM (SELECT DISTINCT {column} FROM {name})"
         return f"{key} IN (SELECT key FROM ({candidates}) WHERE {self.condition})"
 
-    def window(self) -> frozenset[date] | None:
-        """Returns the days that would be read if the table had them all. None is all days."""
+    def window_sql(self) -> str | None:
+        """Returns a query for the days that would be read if the table had them all."""
         if self.table.shards:
             prefix = self.table.name.removeprefix("events_").removesuffix("*")
             name = "strftime(day, '%Y%m%d')"
@@ -139,13 +139,9 @@ class Pruning:
         else:
             return None
         start = f"date_trunc('{'DAY' if unit == 'HOUR' else unit}', day)"
-        rows = self.catalog.connection.execute(
-            f"""WITH days AS (
-                FROM range(TIMESTAMP '{_FIRST_DAY}', TIMESTAMP '2100-01-01', INTERVAL 1 DAY) t(day)
-            )
-            SELECT day::DATE FROM days WHERE {start} IN (
-                SELECT {start} FROM (SELECT day, {values} AS {_VALUE} FROM days) WHERE {condition}
-            )"""
-        ).fetchall()
-        days = frozenset(day for (day,) in rows)
-        return None if _FIRST_DAY in days else days
+        return f"""WITH days AS (
+            FROM range(TIMESTAMP '{FIRST_DAY}', TIMESTAMP '2100-01-01', INTERVAL 1 DAY) t(day)
+        )
+        SELECT day::DATE FROM days WHERE {start} IN (
+            SELECT {start} FROM (SELECT day, {values} AS {_VALUE} FROM days) WHERE {condition}
+        )"""
