@@ -25,6 +25,17 @@ CHECKOV = "checkov==3.4.5"
 CHECKS = Path(__file__).with_name("terraform")
 NOTE = 'printf "%s\\n" "$0" >> steps.log'
 AGENT = f"service-{PROJECT_NUMBER}@gcp-sa-mock.iam.gserviceaccount.com"
+LESS_OVERHEAD = {
+    "GOGC": "800",
+    "GOMEMLIMIT": "1GiB",
+    "GOMAXPROCS": "1",
+    "GODEBUG": "cpu.all=off,asyncpreemptoff=1",
+    "TF_DISABLE_PLUGIN_TLS": "1",
+}
+"""Spares Terraform and its provider garbage collection, idle threads and encrypting their socket.
+
+Where they are emulated, vector instructions and signals are slow too.
+"""
 MOCKED_BETA = f"""
 mock_provider "google-beta" {{
   mock_resource "google_project_service_identity" {{
@@ -42,8 +53,7 @@ def terraform(tmp_path):
         pytest.skip("terraform is not on the PATH, and TERRAFORM_BINARY_NAME is not set")
     # With a token, the provider looks for no other credentials.
     environment = os.environ | {"CHECKPOINT_DISABLE": "1", "GOOGLE_OAUTH_ACCESS_TOKEN": "none"}
-    # Terraform and its provider otherwise spend much of their time collecting garbage.
-    environment |= {"GOGC": "800", "GOMEMLIMIT": "1GiB"}
+    environment |= LESS_OVERHEAD
 
     def terraform(*arguments: str) -> str:
         words = [command, f"-chdir={tmp_path}", *arguments, "-no-color"]
