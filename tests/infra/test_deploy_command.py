@@ -1,18 +1,28 @@
 """`cdktf deploy`, which talks to Terraform through a native terminal library."""
 
 import json
+import re
 
 import pytest
 
 from tests.conftest import REPOSITORY
 from tests.infra.deploy_command import APPROVE, DISMISS, cdktf_deploy
+from tests.infra.synthesized import content
+
+
+def portable(stack):
+    """Returns a stack's files, without the paths that follow from where the synth ran."""
+    files = content(stack)
+    local = rb'"/[^"]*/([^"/]*\.tfstate|python)[\d.]*"'
+    return files | {"cdk.tf.json": re.sub(local, rb"\1", files["cdk.tf.json"])}
 
 
 @pytest.mark.slow
-def test_terraform_applies_only_what_is_approved_at_the_prompt(tmp_path):
+def test_it_synthesizes_the_same_stack_and_applies_only_what_is_approved(own, tmp_path):
     approved = cdktf_deploy(REPOSITORY, APPROVE, "--output", tmp_path)
     assert approved.exit_code == 0, approved.screen
     assert approved.terraform[-3:] == ["apply", "answer:yes", "output"]
+    assert portable(tmp_path / "stacks" / own.folder.name) == portable(own.folder)
     dismissed = cdktf_deploy(REPOSITORY, DISMISS, "--output", tmp_path, "--skip-synth")
     assert dismissed.exit_code == 0, dismissed.screen
     assert dismissed.terraform[-2:] == ["apply", "answer:no"]

@@ -1,4 +1,4 @@
-"""`cdktf synth`, and how the stack changes with its config."""
+"""The app of `cdktf synth`, and how the stack changes with its config."""
 
 import json
 import os
@@ -16,7 +16,6 @@ from ga4flow_pipeline.config import Config, read_config
 from ga4flow_pipeline.errors import Ga4flowError
 from ga4flow_pipeline.model_settings.core_models import CoreModels
 from ga4flow_project.files import deployed_files
-from tests.conftest import REPOSITORY
 
 ADDRESSES = Path(__file__).with_name("addresses.txt")
 SMALLEST = """\
@@ -27,25 +26,6 @@ properties:
   shop:
     dataset: analytics_123456
 """
-
-
-def content(folder: Path) -> dict[str, bytes]:
-    files = (path for path in folder.rglob("*") if path.is_file())
-    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
-
-
-@pytest.mark.slow
-def test_the_command_gives_the_same_output_as_another_synth(own, tmp_path):
-    quiet = {"CHECKPOINT_DISABLE": "1", "DISABLE_VERSION_CHECK": "1"}
-    command = [REPOSITORY / "node_modules/.bin/cdktf", "synth", "--output", tmp_path]
-    subprocess.run(command, cwd=REPOSITORY, env=os.environ | quiet, check=True)
-    first, second = content(own.folder), content(tmp_path / "stacks" / own.folder.name)
-    # Local state and the interpreter are named by paths that follow from where the synth ran.
-    for each in (first, second):
-        each["cdk.tf.json"] = re.sub(
-            rb'"/[^"]*/([^"/]*\.tfstate|python)[\d.]*"', rb"\1", each["cdk.tf.json"]
-        )
-    assert first == second
 
 
 def test_a_wrong_config_stops_the_app_before_cdktf_is_imported(tmp_path):
