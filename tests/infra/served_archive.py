@@ -1,5 +1,6 @@
 """The functions' archive, unzipped and served by functions-framework as Cloud Run would."""
 
+import hashlib
 import json
 import os
 import re
@@ -10,7 +11,7 @@ import time
 import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -26,7 +27,9 @@ def archive_of(stack: Stack) -> Path:
 
 
 @contextmanager
-def serving_archive(stack: Stack, google: str, folder: Path) -> Iterator[dict[str, str]]:
+def serving_archive(
+    stack: Stack, google: str, folder: Path, build_once
+) -> Iterator[dict[str, str]]:
     """Starts each function against the stand-in at `google`, and yields its URL by entry point.
 
     They run in an environment that has only the archive's requirements, and log to `folder`.
@@ -34,7 +37,9 @@ def serving_archive(stack: Stack, google: str, folder: Path) -> Iterator[dict[st
     source = folder / "workspace"
     with zipfile.ZipFile(archive_of(stack)) as archive:
         archive.extractall(source)
-    python = _python_with((source / "requirements.txt").read_text(), folder.parent)
+    requirements = (source / "requirements.txt").read_bytes()
+    name = f"functions-{hashlib.sha256(requirements).hexdigest()[:8]}"
+    python = build_once(name, partial(_install, requirements)) / "env/bin/python"
     command = [python, "-I", Path(__file__).with_name("launch_function.py")]
     with ExitStack() as running:
         urls = {}
@@ -64,13 +69,11 @@ def logged(folder: Path) -> list[dict]:
     ]
 
 
-@cache
-def _python_with(requirements: str, folder: Path) -> Path:
-    python = folder / "functions-env/bin/python"
+def _install(requirements: bytes, folder: Path) -> None:
+    python = folder / "env/bin/python"
     subprocess.run([UV, "venv", "-q", "--python", sys.executable, python.parents[1]], check=True)
     install = [UV, "pip", "install", "-q", "--python", python, "--require-hashes", "-r", "-"]
-    subprocess.run(install, input=requirements, text=True, check=True)
-    return python
+    subprocess.run(install, input=requirements, check=True)
 
 
 def _environment(function: dict, google: str) -> dict[str, str]:

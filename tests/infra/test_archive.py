@@ -42,8 +42,8 @@ def denied(full, google):
 
 
 @pytest.fixture
-def url(full, google, denied, serve, tmp_path):
-    with serving_archive(full, serve(google.app), tmp_path) as by_entry_point:
+def url(full, google, denied, serve, build_once, tmp_path):
+    with serving_archive(full, serve(google.app), tmp_path, build_once) as by_entry_point:
         yield by_entry_point
 
 

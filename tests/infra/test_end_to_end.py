@@ -140,13 +140,14 @@ class Deployment:
 
 
 @pytest.fixture
-def deployment(synthesize, serve, tmp_path):
+def deployment(synthesize, serve, build_once, tmp_path):
     path = make_project(tmp_path, CONFIG) / "ga4flow.yaml"
     add_model(tmp_path, "pulse", HOURLY_MODEL)
     stack = synthesize(read_config(path), path)
     with Warehouse.open(tmp_path / "warehouse.duckdb") as warehouse:
         deployment = Deployment(stack, warehouse, tmp_path / "dataform")
-        with serving_archive(stack, serve(deployment.google.app), tmp_path) as deployment.urls:
+        google = serve(deployment.google.app)
+        with serving_archive(stack, google, tmp_path, build_once) as deployment.urls:
             yield deployment
 
 
