@@ -8,7 +8,6 @@ from functools import cache
 import pytest
 
 from ga4flow.cli import main
-from ga4flow.generator import Site
 from ga4flow.local.query import query_property
 from ga4flow_pipeline.config import read_config
 from ga4flow_pipeline.messages import RunRequest
@@ -18,15 +17,14 @@ from ga4flow_project.graph import compile_errors
 from ga4flow_project.resources import CORE_MODELS
 from ga4flow_project.settings_file import SETTINGS_FILE, settings_json
 from tests.conftest import REPOSITORY
+from tests.generated_days import nine_days
 from tests.manual import PAGES, anchors, blocks, example
 from tests.models.table_reference import described, reference
 from tests.pipeline import (
     CONFIG,
     copy_project,
-    day,
     event,
     ga4flow,
-    make_project,
     make_small_project,
     open_pipeline,
     query,
@@ -104,20 +102,9 @@ def test_a_config_is_valid_and_compiles(block, tmp_path):
     assert errors_with(settings_json(config, CORE_MODELS)) == []
 
 
-@pytest.fixture(scope="module")
-def one_day(build_once):
-    """A project with all core models, and a generated day."""
-
-    def build(folder):
-        with open_pipeline(make_project(folder)) as pipeline:
-            pipeline.play(1, Site(events_per_day=1500).export(day(1)))
-
-    return build_once("manual", build)
-
-
 @pytest.mark.slow
-def test_the_queries_give_rows_and_every_column_is_described(one_day, tmp_path):
-    with open_pipeline(copy_project(one_day, tmp_path)) as pipeline:
+def test_the_queries_give_rows_and_every_column_is_described(build_once, tmp_path):
+    with open_pipeline(copy_project(nine_days(build_once), tmp_path)) as pipeline:
         assert [str(each) for each in QUERIES if not pipeline.rows(each.text)] == []
         built = {
             *pipeline.warehouse.relations("ga4_shop"),
@@ -150,7 +137,7 @@ def two_days(build_once):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("block", SCRIPTS, ids=str)
-def test_the_commands_run(block, two_days, one_day, tmp_path, monkeypatch):
+def test_the_commands_run(block, two_days, build_once, tmp_path, monkeypatch):
     monkeypatch.chdir(copy_project(two_days, tmp_path / "analytics"))
     if "--project ../ga4-dataform" in block.text:
         (tmp_path / "analytics/ga4flow.duckdb").unlink()
@@ -161,7 +148,7 @@ def test_the_commands_run(block, two_days, one_day, tmp_path, monkeypatch):
         if line in MAKE_TARGETS:
             assert re.search(rf"^{command}:", (REPOSITORY / "Makefile").read_text(), re.M)
         elif line.startswith("ga4flow query") and "landing_page" in line:
-            copy_project(one_day, tmp_path / "whole")
+            copy_project(nine_days(build_once), tmp_path / "whole")
             assert query(*rest, "--warehouse", tmp_path / "whole/ga4flow.duckdb")
         elif line not in COMMANDS_RUN_ELSEWHERE:
             assert program == "ga4flow"

@@ -3,8 +3,17 @@ import json
 import pytest
 
 from ga4flow.cost.billing import MIB
-from ga4flow.generator import Site
-from tests.pipeline import CONFIG, PAGES, add_model, day, event, ga4flow, open_pipeline, write
+from tests.generated_days import SITE, nine_days
+from tests.pipeline import (
+    CONFIG,
+    PAGES,
+    add_model,
+    copy_project,
+    day,
+    event,
+    ga4flow,
+    write,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -18,18 +27,13 @@ def cost(*options):
     return json.loads(ga4flow("cost", "--format", "json", *QUIET, *options).stdout)
 
 
-def test_a_new_day_reads_the_export_once_and_no_core_model_grows(project):
-    site = Site(events_per_day=1000)
-    with open_pipeline(project) as pipeline:
-        for number in range(1, 9):
-            pipeline.store(number, site.export(day(number)))
-        pipeline.sweep()
-        pipeline.play(9, site.export(day(9)))
+def test_a_new_day_reads_the_export_once_and_no_core_model_grows(build_once, tmp_path, monkeypatch):
+    monkeypatch.chdir(copy_project(nine_days(build_once), tmp_path))
     bill = cost()
     read = {t: size for each in bill["actions"] for t, size in each["tables"].items()}
     assert [table for table in read if "analytics" in table] == ["analytics_111.events_20240309"]
     # All but event_date, which comes from the table's name: 2 + 8 bytes a row.
-    rows = len(site.export(day(9)))
+    rows = len(SITE.export(day(9)))
     assert read["analytics_111.events_20240309"] == bill["shard_bytes"] - 10 * rows
     assert bill["shard_bytes"] < bill["scanned_bytes"] <= 3.5 * bill["shard_bytes"]
     assert bill["billed_bytes"] == sum(each["billed_bytes"] for each in bill["actions"])
