@@ -26,7 +26,7 @@ from tests.cookbook.costs import write_samples
 from tests.cookbook.events import grouped
 from tests.cookbook.sales import order_id
 from tests.cookbook.shop import Shop
-from tests.pipeline import CONFIG, copy_project, make_project
+from tests.pipeline import CONFIG, copy_project, make_project, without_later_models
 
 pytestmark = pytest.mark.slow
 
@@ -41,7 +41,6 @@ def days(first, count):
 
 
 # A week of October, whose users are 90 days old in January. With this seed one of them buys then.
-# Each further month would be a further run.
 HISTORIES = {
     "shop": (Site(6, 800), days(date(2025, 10, 13), 7) + days(date(2026, 1, 5), 14)),
     "outlet": (Site(7, 800), days(date(2026, 1, 5), 1)),
@@ -57,6 +56,11 @@ def joined(one, other):
     if isinstance(one, dict):
         return one | {key: joined(one.get(key), value) for key, value in other.items()}
     return one + other if isinstance(one, list) else other
+
+
+def sweep(runtime):
+    runtime.handlers.publish(runtime.property, [SWEEP_TAG])
+    runtime.drain()
 
 
 def build(folder):
@@ -75,8 +79,11 @@ def build(folder):
             runtime = Runtime(warehouse, read_config(file), name, file, lambda: now)
             for export in read_exports([site.write(day, folder / name) for day in dates], print):
                 runtime.store(export)
-            runtime.handlers.publish(runtime.property, [SWEEP_TAG])
-            runtime.drain()
+            if dates[0].month != dates[-1].month:
+                # A backfill takes a run for each month, and the later models need only one.
+                with without_later_models(folder):
+                    sweep(runtime)
+            sweep(runtime)
             assert runtime.failures() == []
 
 

@@ -18,7 +18,16 @@ from ga4flow_pipeline.coordinator import controls, erasure
 from tests.cloud.stand_ins.wire import serving
 from tests.doctor.conftest import doctor
 from tests.doctor.deployment import Deployment
-from tests.pipeline import CONFIG, day, edit, event, make_project, only, open_pipeline
+from tests.pipeline import (
+    CONFIG,
+    day,
+    edit,
+    event,
+    make_project,
+    only,
+    open_pipeline,
+    without_later_models,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -75,15 +84,17 @@ def deployed(tmp_path_factory):
         # Two days are loaded while a parameter is hidden. One of their shards then expires.
         model = project / "dataform/includes/core/never_stored.js"
         hidden = "...tags.map((tag) => tag.param)"
-        edit(model, hidden, f'"page_title", {hidden}')
-        for number in (1, DAY - 1):
-            pipeline.store(number, days.pop(number))
-        pipeline.sweep()
-        pipeline.expire(1)
-        edit(model, f'"page_title", {hidden}', hidden)
-        pipeline.sweep()
-        pipeline.runtime.coordinator.update(controls.approve)
-        pipeline.runtime.coordinator.update(lambda state: erasure.forget(state, [inside[3]]))
+        with without_later_models(project):  # the approval and the erasure would rebuild them
+            edit(model, hidden, f'"page_title", {hidden}')
+            for number in (1, DAY - 1):
+                pipeline.store(number, days.pop(number))
+            pipeline.sweep()
+            pipeline.expire(1)
+            edit(model, f'"page_title", {hidden}', hidden)
+            pipeline.sweep()
+            pipeline.runtime.coordinator.update(controls.approve)
+            pipeline.runtime.coordinator.update(lambda state: erasure.forget(state, [inside[3]]))
+            pipeline.sweep()
         for number, rows in days.items():
             pipeline.store(number, rows)
         pipeline.sweep()

@@ -20,6 +20,7 @@ from tests.pipeline import (
     make_project,
     make_small_project,
     open_pipeline,
+    without_later_models,
     write,
 )
 
@@ -104,6 +105,8 @@ def build_core(folder):
     with open_pipeline(folder) as shop:
         for number in (-3, -2, -1, 0):
             shop.store(number, [visit(number, "ann", "/", "one")])
+        with without_later_models(folder):  # so that one run builds them for both months
+            shop.sweep()
         shop.store(1, first[:4])
         shop.store(1, first)
         shop.sweep()
