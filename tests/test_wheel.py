@@ -27,6 +27,10 @@ pytestmark = pytest.mark.slow
 
 UV = Path(sys.executable).with_name("uv")
 NEEDS_GOOGLE = "gcloud auth application-default login\nga4flow doctor\nnpx cdktf deploy\n"
+LABELLED = """\
+config { type: "table", tags: [ga4.dailyTag] }
+SELECT DISTINCT label FROM ${ref("events")} JOIN ${ref("labels")} USING (event_name)
+"""
 
 
 def borrow_python(folder):
@@ -49,10 +53,8 @@ def borrow_node(folder):
 
 
 def add_lookup_table(repository):
-    """Adds what real work adds first: a sheet, its sample, and a model that joins it."""
+    """Adds what real work adds first: a sheet and its sample. `LABELLED` joins it."""
     add_model(repository, "labels", 'config { type: "declaration", schema: "sheets" }')
-    joined = 'SELECT DISTINCT label FROM ${ref("events")} JOIN ${ref("labels")} USING (event_name)'
-    add_model(repository, "labelled", f'config {{ type: "table", tags: [ga4.dailyTag] }}\n{joined}')
     (repository / "labels.csv").write_text("event_name,label\nform_submit,Lead\n")
     with (repository / "ga4flow.yaml").open("a") as config:
         config.write("samples: {labels: labels.csv}\n")
@@ -95,6 +97,7 @@ def test_the_readme_and_the_tutorial_can_be_followed(installed):
     borrow_python(repository)
     borrow_node(repository)
     shell(start.text, installed)
+    add_lookup_table(repository)
 
     said, commands, outputs = "", "", {}
     for _, _, name, language, text in steps:
@@ -102,7 +105,7 @@ def test_the_readme_and_the_tutorial_can_be_followed(installed):
             (repository / name).parent.mkdir(exist_ok=True)
             (repository / name).write_text(text)
             if name.endswith(".sqlx"):
-                add_lookup_table(repository)
+                add_model(repository, "labelled", LABELLED)
         elif language == "text":
             assert text in re.sub("labelled, |, labelled", "", said)
         else:

@@ -188,6 +188,17 @@ watched_tables: {ads: {table: ads.costs, tags: [ads], sample: costs.csv}}
     assert "this data shows no difference: same." in ga4flow("diff", *SMALL).stdout
 
 
+def test_a_new_sample_serves_the_new_model_that_reads_it(repository):
+    (repository.project / "labels.csv").write_text("event_name,label\npage_view,Seen\n")
+    repository.configure("samples: {labels: labels.csv}\n")
+    joined = 'SELECT DISTINCT label FROM ${ref("daily")} JOIN ${ref("labels")} USING (event_name)'
+    repository.write(labels='config { type: "declaration", schema: "sheets" }', seen=model(joined))
+    (result,) = diff()["results"]
+    (table,) = result["tables"]
+    assert (table["name"], result["troubles"]) == ("ga4_shop.seen", [])
+    assert [each["after"] for each in table["examples"]] == [{"label": "Seen"}]
+
+
 def test_a_changed_store_is_compared_and_waits(repository):
     repository.write(base_events=STORE.replace("event_name,", "UPPER(event_name) AS event_name,"))
     (result,) = diff()["results"]
