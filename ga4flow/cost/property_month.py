@@ -200,9 +200,10 @@ class _Tally:
         )
 
     def not_priced(self) -> list[str]:
-        """A load skips unchanged views and the list of forgotten users, so they cost nothing."""
+        """A load skips unchanged views and the privacy models with no work, so they are free."""
         models = self.growth.catalog.models
-        free = {self.property.forgotten, *(name for name in models if models[name].is_fixed)}
+        privacy = (self.property.forgotten, self.property.erasures)
+        free = {*privacy, *(name for name in models if models[name].is_fixed)}
         return [n for n in self.growth.action_names() if n not in self.priced | free] + self.failed
 
     def _add(self, name: str, runs: float, bytes_each: float) -> None:
