@@ -153,8 +153,3 @@ class Stack:
             case "cloudfunctions2_function", "service_config[0].uri":
                 return f"https://{body['name']}.run.invalid"
         return body.get(attribute, f"{type}.{id}")
-
-
-def content(folder: Path) -> dict[str, bytes]:
-    files = (path for path in folder.rglob("*") if path.is_file())
-    return {str(path.relative_to(folder)): path.read_bytes() for path in files}

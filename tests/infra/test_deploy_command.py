@@ -7,12 +7,12 @@ import pytest
 
 from tests.conftest import REPOSITORY
 from tests.infra.deploy_command import APPROVE, DISMISS, cdktf_deploy
-from tests.infra.synthesized import content
 
 
 def portable(stack):
     """Returns a stack's files, without the paths that follow from where the synth ran."""
-    files = content(stack)
+    paths = (path for path in stack.rglob("*") if path.is_file())
+    files = {str(path.relative_to(stack)): path.read_bytes() for path in paths}
     local = rb'"/[^"]*/([^"/]*\.tfstate|python)[\d.]*"'
     return files | {"cdk.tf.json": re.sub(local, rb"\1", files["cdk.tf.json"])}
 
