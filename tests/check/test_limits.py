@@ -94,11 +94,13 @@ def found(tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", WRONG)
+@pytest.mark.slow
 def test_a_limit_is_one_finding_at_its_line(found, name):
     (finding,) = found[name]
     assert finding.startswith(WRONG[name][1])
 
 
+@pytest.mark.slow
 def test_what_is_at_a_limit_or_only_downstream_gets_no_finding(found):
     assert found.keys() == WRONG.keys()
 

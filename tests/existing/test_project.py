@@ -45,6 +45,7 @@ def shop(played, tmp_path, monkeypatch):
     return played[0] / "shop"
 
 
+@pytest.mark.slow
 def test_each_export_is_met_by_an_increment_on_the_next_morning(played, shop):
     assert rows("SELECT day, visitor, referrer, cart_total, loaded_on FROM hits ORDER BY 1, 2") == [
         ("2024-03-01", "ann", "ann.co.uk", 5, "2024-03-03"),
@@ -67,6 +68,7 @@ def test_each_export_is_met_by_an_increment_on_the_next_morning(played, shop):
     assert "pins @dataform/core 3.0.0" in played[1].stderr
 
 
+@pytest.mark.slow
 def test_a_reexport_runs_on_the_newest_morning_with_the_given_tags_and_vars(shop):
     file = write(Path(), 3, [hit(3, "eve", 2)])
     ga4flow("run", "--project", shop, file, "--tag", "daily", "--var", "currency_rate=10")
@@ -79,6 +81,7 @@ def test_a_reexport_runs_on_the_newest_morning_with_the_given_tags_and_vars(shop
     assert rows("SELECT total FROM carts") == [(13,)]
 
 
+@pytest.mark.slow
 def test_a_full_refresh_needs_no_file_and_spares_what_is_protected(shop):
     with Warehouse.open(Path("ga4flow.duckdb")) as warehouse:
         warehouse.rows("INSERT INTO web.visitors (visitor) VALUES ('stale')")
@@ -87,6 +90,7 @@ def test_a_full_refresh_needs_no_file_and_spares_what_is_protected(shop):
     assert rows("SELECT MIN(loaded_on) FROM hits") == [("2024-03-03",)]
 
 
+@pytest.mark.slow
 def test_the_bill_follows_the_scripts_variables(shop):
     bill = json.loads(ga4flow("cost", "--project", shop, "--format", "json").stdout)
     actions = {each["name"]: each for each in bill["actions"]}

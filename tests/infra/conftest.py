@@ -11,6 +11,14 @@ from tests.infra.synthesized import Stack
 OWN, FULL = REPOSITORY / "ga4flow.yaml", REPOSITORY / "examples/full.yaml"
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Marks the tests that need a stack as slow, since starting CDKTF takes seconds."""
+    for item in items:
+        if {"synthesize", "synthesize_once", "stack"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
+
 def _write_pipeline(config: Config, path: Path, folder: Path) -> Path:
     from cdktf_app.stacks import pipeline
 

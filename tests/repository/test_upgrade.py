@@ -78,6 +78,7 @@ def test_it_brings_the_pinned_command_line_and_its_lock_file(folder):
         assert (folder / name).read_bytes() == (REPOSITORY / name).read_bytes()
 
 
+@pytest.mark.slow
 def test_it_gives_what_init_would_and_says_what_is_rebuilt(folder, current):
     start(OLDER, wheel=b"older")
     model = 'config { type: "view", tags: [ga4.dailyTag] }\nSELECT * FROM ${ref("pages_daily")}'
@@ -113,11 +114,13 @@ def test_the_ga4flow_that_it_came_from_cannot_take_it_back(folder):
         assert "upgraded past this ga4flow" in ga4flow("upgrade", exit_code=1).stderr
 
 
+@pytest.mark.slow
 def test_a_changed_store_is_announced_as_waiting_for_consent(folder):
     start({STORE: lambda text: text.replace(b"AS occurrence", b"AS repetition")})
     assert "cannot be rebuilt: ga4_web.base_events" in ga4flow("upgrade").stdout
 
 
+@pytest.mark.slow
 def test_line_ends_and_a_byte_order_mark_are_no_edit(folder):
     start(OLDER)
     for name, content in snapshot(folder).items():
@@ -155,6 +158,7 @@ def test_no_edit_is_lost_and_no_deletion_is_undone(folder):
     assert not wheel.exists()
 
 
+@pytest.mark.slow
 def test_a_merge_has_both_changes_also_the_next_time(folder):
     start(OLD_PAGES)
     git("init", "-q")
@@ -197,12 +201,14 @@ def test_a_model_that_the_new_version_breaks_is_named(folder):
     assert "custom/mine.sqlx:2: There is no model or declaration named outings." in said
 
 
+@pytest.mark.slow
 def test_a_model_that_only_the_new_version_can_turn_off_is_announced(folder):
     start({"dataform/definitions/zz_turned_off.js": lambda _: None})
     edit(folder / "ga4flow.yaml", "properties:", "core_models: {users: false}\nproperties:")
     assert "with no new days: ga4_web.users\n" in ga4flow("upgrade").stdout
 
 
+@pytest.mark.slow
 def test_a_list_of_sources_may_lie_outside_the_models(folder):
     (folder / "sources.csv").write_text("a.com,search\n")
     (folder / "ga4flow.yaml").write_text(
@@ -234,6 +240,7 @@ def test_it_can_be_interrupted_at_any_file(folder, current, monkeypatch):
     assert but_for_its_past(folder) == current
 
 
+@pytest.mark.slow
 def test_models_that_were_copied_by_hand_are_upgraded_and_then_get_the_rest(folder):
     make_project(folder)
     Folder(folder).write(PAGES, OLD_PAGES[PAGES]((folder / PAGES).read_bytes()))
