@@ -1,11 +1,13 @@
 """Executes compiled actions on a warehouse, as hosted Dataform would in BigQuery."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from graphlib import TopologicalSorter
 
-from ga4flow.engine import Engine, SqlError, TableCatalog, Type
+import duckdb
+
+from ga4flow.engine import Engine, SqlError, TableCatalog, Type, identifier
 from ga4flow.local.bigquery import first_rows
 from ga4flow.local.run_log import LoggedAction
 from ga4flow.local.schema_change import check_schema_can_change, follow_schema
@@ -90,7 +92,13 @@ class Executor:
 
     def verify(self, action: CompiledAction) -> None:
         """Raises SqlError for an assertion that has been built and has rows."""
-        if action.kind == "assertion" and (rows := first_rows(self.engine, action.target)):
+        if action.kind != "assertion":
+            return
+        # DuckDB's own view is fresh, and reading it saves translating the query again.
+        with suppress(duckdb.Error):
+            if not self.warehouse.rows(f"FROM {identifier(action.dataset, action.table)} LIMIT 1"):
+                return
+        if rows := first_rows(self.engine, action.target):
             raise SqlError(with_rows(FOUND_ROWS, rows))
 
     def columns(self, action: CompiledAction) -> list[str]:
