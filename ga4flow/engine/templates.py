@@ -6,14 +6,17 @@ is NULL. A user's text is always an argument, and never part of the template.
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache, partial
 from itertools import count
 
 from ga4flow.engine.quoting import identifier, string
 from ga4flow.engine.types import Type
 
 _ARGUMENT = re.compile(r"\$(\d+)")
+_SUBSCRIPTED = re.compile(r"\$\d+(?=[.[])")
 _FAIL = re.compile(r"FAIL\{([^}]*)\}")
-_COLUMN_OR_FIELD = re.compile(r'\(*[cv]\d+(\)\."\w+")*')
+_COLUMN_OR_FIELD = re.compile(r"[cv]\d+(\['\w+'\])*")
+_TOKEN = re.compile(r"'[^']*'|\bCASE\b|\bEND\b|[()]")
 _READS_DATA = re.compile(r"\b([cv]\d+|SELECT|target)\b")
 _VOLATILE = ("random()", "uuid()")
 _LONGEST_REPEATED_CONSTANT = 2000
@@ -22,15 +25,33 @@ _variable_numbers = count()
 
 def fill(template: str, *arguments: str, safe: bool = False) -> str:
     """Returns the template's expression, which is safe to embed in any other."""
-    template = _FAIL.sub("NULL" if safe else r"error(\1)", template)
-
-    def body(values: Sequence[str]) -> str:
-        return f"({substitute(template, values)})"
-
-    uses = _ARGUMENT.findall(template)
-    repeats = any(uses.count(use) > 1 and not _is_cheap(arguments[int(use)]) for use in set(uses))
+    template, repeated = _prepared(template, safe)
+    body = partial(substitute, template)
+    repeats = not all(_is_cheap(arguments[each]) for each in repeated)
     # DuckDB allows no subquery in the body of a lambda.
     return let(arguments, body) if repeats or "lambda" in template else body(arguments)
+
+
+@lru_cache(maxsize=1024)
+def _prepared(template: str, safe: bool) -> tuple[str, set[int]]:
+    """Returns the template with its FAILs written out, and the arguments that it repeats."""
+    template = _FAIL.sub("NULL" if safe else r"error(\1)", template)
+    template = _SUBSCRIPTED.sub(r"(\g<0>)", template)
+    uses = _ARGUMENT.findall(template)
+    repeated = {int(each) for each in uses if uses.count(each) > 1}
+    return template if _is_enclosed(template) else f"({template})", repeated
+
+
+def _is_enclosed(template: str) -> bool:
+    """Tells whether it is one call or one CASE. DuckDB's parser is slow over parentheses."""
+    if not re.match(r"\w+\(|CASE ", template):
+        return False
+    depth = 0
+    for token in _TOKEN.finditer(template):
+        depth += (token[0] in ("(", "CASE")) - (token[0] in (")", "END"))
+        if not depth:
+            return token.end() == len(template)
+    return False
 
 
 def substitute(template: str, values: Sequence[str]) -> str:
@@ -73,7 +94,8 @@ def is_volatile(sql: str) -> bool:
 
 def field(sql: str, name: str) -> str:
     """Returns a field of a struct."""
-    return f"({sql}).{identifier(name)}"
+    plain = f"{sql}[{string(name)}]"
+    return plain if _COLUMN_OR_FIELD.fullmatch(plain) else f"({sql}).{identifier(name)}"
 
 
 def struct(type_: Type, values: Iterable[str]) -> str:

@@ -103,7 +103,7 @@ def literal(value: Any, type_: Type) -> str:
     if type_.kind == "ENUM":
         raise unsupported("a keyword as a value")
     if value is None:
-        return f"CAST(NULL AS {type_.duckdb})"
+        return _typed("NULL", type_)
     match type_.kind:
         case "STRING":
             return string(value)
@@ -117,7 +117,13 @@ def literal(value: Any, type_: Type) -> str:
         case "STRUCT":
             members = type_.members.items()
             return struct(type_, (literal(value[name], member) for name, member in members))
-    return f"CAST({string(text(value, type_))} AS {type_.duckdb})"
+    return _typed(string(text(value, type_)), type_)
+
+
+def _typed(sql: str, type_: Type) -> str:
+    # DuckDB parses the short form faster. A subscript after it would be read as part of the type.
+    is_short = type_.kind in ("DATE", "FLOAT64", "INT64")
+    return f"{sql}::{type_.duckdb}" if is_short else f"CAST({sql} AS {type_.duckdb})"
 
 
 def _unpack_time(bits: int, nanos: int) -> time:

@@ -9,6 +9,7 @@ from ga4flow.engine import Engine, TableCatalog
 from ga4flow.engine.analyze.analyzer import analyze
 from ga4flow.engine.parse.script import only_statement
 from ga4flow.engine.translate import array_subqueries, expressions, scans
+from ga4flow.engine.translate import statements
 from ga4flow.engine.translate.translation import Translation
 from tests.engine.comparison import ERROR, as_text, nodes, outcome
 from tests.engine.reference import evaluate
@@ -349,6 +350,56 @@ def test_a_repeated_call_is_translated_once(connection) -> None:
     catalog = TableCatalog(connection)
     analysis = analyze(only_statement(f"SELECT {CASES} FROM d.t"), catalog)
     assert Translation(analysis, catalog).scan(analysis.root.query).sql.count("regexp_replace") == 1
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT COUNT(*) FROM (SELECT g, id FROM d.t UNION DISTINCT SELECT g, n FROM d.t)",
+        "SELECT g FROM (SELECT g, id FROM d.t EXCEPT DISTINCT SELECT g, 1 FROM d.t)",
+        "SELECT id FROM (SELECT g, id FROM d.t UNION ALL SELECT label, id FROM d.u)",
+        "SELECT COUNT(*) FROM (SELECT g, id FROM d.t UNION ALL SELECT label, id FROM d.u)",
+        "SELECT g FROM (SELECT DISTINCT g, s FROM d.t)",
+        "SELECT s FROM (SELECT * FROM d.t ORDER BY id DESC LIMIT 2)",
+        "WITH w AS (SELECT *, id + 1 AS next FROM d.t) "
+        "SELECT x.g, y.s FROM w AS x JOIN w AS y ON x.next = y.id",
+        "WITH w AS (SELECT * FROM d.t) SELECT (SELECT MAX(n) FROM w WHERE w.id = u.id) FROM d.u",
+        "WITH w AS (SELECT * FROM d.t) SELECT g FROM (SELECT g, (SELECT MAX(n) FROM w) FROM w)",
+        "SELECT g FROM (SELECT *, RANK() OVER (ORDER BY id) AS r FROM d.t) WHERE r < 3",
+        "SELECT g FROM (SELECT *, RANK() OVER (ORDER BY id) FROM d.t)",
+        "SELECT id FROM (SELECT * FROM d.t, UNNEST(a) AS e WITH OFFSET)",
+        "WITH RECURSIVE r AS (SELECT 1 AS a, 1 AS b UNION ALL SELECT a * 2, b + 1 FROM r "
+        "WHERE b < 4) SELECT a FROM r",
+    ],
+)
+def test_columns_that_are_not_selected_still_decide_the_rows(connection, engine, sql) -> None:
+    test_rows_equal_zetasql(connection, engine, sql)
+
+
+def test_a_column_that_nothing_reads_is_not_translated(connection, engine) -> None:
+    sql = "WITH w AS (SELECT *, UPPER(s) AS u FROM d.t UNION ALL SELECT *, g FROM d.t) SELECT "
+    catalog = TableCatalog(connection)
+    (narrow,), (wide,) = (
+        statements.translate(Translation(engine.analysis(f"{sql} {columns} FROM w"), catalog))
+        for columns in ("id", "*")
+    )
+    assert ['"s"' in narrow, "upper" in narrow] == [False, False]
+    assert ['"s"' in wide, "upper" in wide] == [True, True]
+
+
+@pytest.mark.parametrize("operator", ["<", "<=", "=", "!=", ">", ">=", "BETWEEN -1e0 AND"])
+@pytest.mark.parametrize("bound", ["1e0", "CAST('inf' AS FLOAT64)", "CAST('nan' AS FLOAT64)"])
+def test_a_float_beside_a_literal_equals_zetasql(connection, engine, operator, bound) -> None:
+    values = "UNNEST(['nan', 'inf', '-inf', '1', '0', '2', NULL]) AS text"
+    sql = f"SELECT text, CAST(text AS FLOAT64) {operator} {bound} FROM {values}"
+    test_rows_equal_zetasql(connection, engine, sql)
+
+
+@pytest.mark.parametrize("other", ["'b'", "NULL", "''"])
+def test_a_nullif_within_another_equals_zetasql(connection, engine, other) -> None:
+    values = "UNNEST(['', 'a', 'b', NULL]) AS x"
+    sql = f"SELECT x, NULLIF(NULLIF(x, ''), {other}), NULLIF(NULLIF(x || x, {other}), 'aa') "
+    test_rows_equal_zetasql(connection, engine, f"{sql} FROM {values}")
 
 
 KEYED = """(

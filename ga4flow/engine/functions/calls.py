@@ -34,12 +34,14 @@ class Call:
 
     def constant(self, position: int, role: str) -> Any:
         """Returns the value of an argument that the translation depends on."""
-        argument = self.node.argument_list[position]
-        if argument.node_kind == "Literal":
-            value = values.decode(argument.value, argument.type)
-            if value is not None:
-                return value
-        raise needs_literal(f"{self.name} with a computed {role}", role)
+        if (value := self.literal(position)) is None:
+            raise needs_literal(f"{self.name} with a computed {role}", role)
+        return value
+
+    def literal(self, position: int) -> Any:
+        """Returns the value of an argument, or None if it is NULL or computed."""
+        node = self.node.argument_list[position]
+        return values.decode(node.value, node.type) if node.node_kind == "Literal" else None
 
     def fill(self, template: str, *arguments: str) -> str:
         """Fills a template, by default with the call's arguments."""

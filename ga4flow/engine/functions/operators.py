@@ -1,5 +1,6 @@
 """Logic, comparisons and conditional expressions."""
 
+import math
 from collections.abc import Callable, Sequence
 
 from ga4flow.engine.functions.calls import Call, Rule
@@ -10,12 +11,25 @@ _SCALAR = "BOOL|BYTES|DATE|DATETIME|FLOAT64|INT64|INTERVAL|NUMERIC|STRING|TIME|T
 
 
 def _comparison(operator: str) -> Callable[[Call], str]:
-    return lambda call: compare(call.arguments[0], operator, call.arguments[1], call.type(0))
+    def rule(call: Call) -> str:
+        left, right = call.arguments
+        # To DuckDB, NaN is above every number. So only > and >= go wrong beside a number.
+        if ">" not in operator and _is_number(call, 1):
+            return f"({left} {operator} {right})"
+        return compare(left, operator, right, call.type(0))
+
+    return rule
+
+
+def _is_number(call: Call, position: int) -> bool:
+    """Tells whether an argument is a FLOAT64 literal other than NaN."""
+    value = call.literal(position) if call.type(position).kind == "FLOAT64" else None
+    return value is not None and not math.isnan(value)
 
 
 def _between(call: Call) -> str:
     type_ = call.type(0)
-    if compares_natively(type_):
+    if compares_natively(type_) or (_is_number(call, 1) and _is_number(call, 2)):
         return call.fill("$0 BETWEEN $1 AND $2")
     return let(
         call.arguments,
@@ -46,6 +60,8 @@ def _case_with_value(call: Call) -> str:
 
 
 def _nullif(call: Call) -> str:
+    if compares_natively(call.type(0)):
+        return call.fill("CASE WHEN $0 = $1 THEN NULL ELSE $0 END")
     return let(
         call.arguments,
         lambda it: (
@@ -88,7 +104,7 @@ RULES: dict[str, Rule] = {
     "$in_array(ANY, ARRAY)": lambda call: in_array(
         call.arguments[0], call.arguments[1], call.type(0)
     ),
-    "$case_no_value(ANY, ...)": lambda call: f"(CASE {_branches(call.arguments)})",
+    "$case_no_value(ANY, ...)": lambda call: f"CASE {_branches(call.arguments)}",
     f"$case_with_value({_SCALAR}, ANY, ...)": _case_with_value,
     "if(BOOL, ANY, ANY)": "CASE WHEN $0 THEN $1 ELSE $2 END",
     "ifnull(ANY, ANY)": "coalesce($0, $1)",

@@ -31,8 +31,8 @@ def _init(call: Aggregation) -> str:
 def _merged(call: Aggregation, value: str) -> str:
     """Fills a template with the distinct marks of the sketches, and their distinct digests."""
     words = fill(_WORDS, call.arguments[0])
-    marks = call.of("list", f"{words}[1]")
-    digests = call.of("list", f"{words}[2:]")
+    marks = call.of("list", f"({words})[1]")
+    digests = call.of("list", f"({words})[2:]")
     return fill(
         "CASE WHEN len($0) > 1 THEN FAIL{'Sketches of different types cannot be merged'} "
         f"ELSE {value} END",

@@ -52,11 +52,24 @@ def _upper_template() -> str:
     )
 
 
-def _with_length(name: str, value: str) -> str:
+def _unguarded_for_literals(function: str, guarded: str) -> Rule:
+    """Returns a rule that needs no guard where each position and length is a positive literal."""
+
+    def rule(call: Call) -> str:
+        numbers = [call.literal(each) or 0 for each in range(1, len(call.arguments))]
+        if all(0 < each <= _LONGEST for each in numbers):
+            return f"{function}({call.arguments[0]}, {', '.join(map(str, numbers))})"
+        return call.fill(guarded)
+
+    return rule
+
+
+def _with_length(name: str, value: str) -> Rule:
     length = f"CASE WHEN $1 > {_LONGEST} THEN {_LONGEST} ELSE $1 END"
-    return (
+    return _unguarded_for_literals(
+        value,
         f"CASE WHEN $1 < 0 AND $0 IS NOT NULL THEN FAIL{{'{name} takes no negative length'}} "
-        f"ELSE {value}($0, {length}) END"
+        f"ELSE {value}($0, {length}) END",
     )
 
 
@@ -132,10 +145,13 @@ RULES: dict[str, Rule] = {
     "byte_length(BYTES)": "octet_length($0)",
     "lower(STRING)": _LOWER,
     "upper(STRING)": lambda call: call.fill(_upper_template()),
-    "substr(STRING, INT64)": f"substring($0, {_START})",
-    "substr(STRING, INT64, INT64)": "CASE WHEN $2 < 0 AND $0 IS NOT NULL AND $1 IS NOT NULL "
-    "THEN FAIL{'SUBSTR takes no negative length'} "
-    f"ELSE substring($0, {_START}, CASE WHEN $2 > {_LONGEST} THEN {_LONGEST} ELSE $2 END) END",
+    "substr(STRING, INT64)": _unguarded_for_literals("substring", f"substring($0, {_START})"),
+    "substr(STRING, INT64, INT64)": _unguarded_for_literals(
+        "substring",
+        "CASE WHEN $2 < 0 AND $0 IS NOT NULL AND $1 IS NOT NULL "
+        "THEN FAIL{'SUBSTR takes no negative length'} "
+        f"ELSE substring($0, {_START}, CASE WHEN $2 > {_LONGEST} THEN {_LONGEST} ELSE $2 END) END",
+    ),
     "left(STRING, INT64)": _with_length("LEFT", "left"),
     "right(STRING, INT64)": _with_length("RIGHT", "right"),
     "lpad(STRING, INT64)": _padded("LPAD", "' '"),

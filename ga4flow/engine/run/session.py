@@ -168,7 +168,7 @@ class Session:
         self._journal = []
         # The clock stands still in a transaction, even in one that starts again.
         self._connection.execute(f"{setting_clock(self._catalog.now().isoformat())}; BEGIN")
-        self._catalog.fix_views(fixed=True)
+        self._catalog.fix(fixed=True)
 
     def _end(self, *, commit: bool) -> None:
         if not self.in_transaction:
@@ -182,7 +182,7 @@ class Session:
     def _roll_back(self) -> None:
         if self.in_transaction:
             self._journal = None
-            self._catalog.fix_views(fixed=False)
+            self._catalog.fix(fixed=False)
             self._undo()
             self._connection.execute(setting_clock(self._clock))
 

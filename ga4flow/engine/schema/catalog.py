@@ -61,10 +61,15 @@ class TableCatalog:
         # The tables that last only as long as the script, as lower-case dataset and name.
         self.temporary: set[tuple[str, str]] = set()
         self._fixed_views: dict[tuple[str, str], str] | None = None
+        self._fixed_tables: dict[tuple[str, str], Table] = {}
 
-    def fix_views(self, *, fixed: bool) -> None:
-        """Lists the views once for a whole transaction, in which none can change, or ends that."""
+    def fix(self, *, fixed: bool) -> None:
+        """Looks up each view and lasting table only once in a transaction, or ends that.
+
+        BigQuery lets no transaction define them.
+        """
         self._fixed_views = self._views() if fixed else None
+        self._fixed_tables.clear()
 
     def qualified(self, dataset: str, *table: str) -> str:
         """Returns DuckDB's name for a dataset or a table."""
@@ -144,6 +149,13 @@ class TableCatalog:
 
     def table(self, dataset: str, name: str) -> Table:
         """Returns a table that is known to exist."""
+        if self._fixed_views is None or self.is_temporary(dataset, name):
+            return self._describe(dataset, name)
+        if (dataset, name) not in self._fixed_tables:
+            self._fixed_tables[dataset, name] = self._describe(dataset, name)
+        return self._fixed_tables[dataset, name]
+
+    def _describe(self, dataset: str, name: str) -> Table:
         described = self.connection.execute(
             f"SELECT name, type FROM pragma_table_info({string(self.qualified(dataset, name))})"
         ).fetchall()

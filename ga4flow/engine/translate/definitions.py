@@ -125,7 +125,8 @@ def _as_select(translation: Translation, node: TreeNode, values: Sequence[str]) 
         f"{value} AS {identifier(column.name)}"
         for value, column in zip(values, node.column_definition_list, strict=True)
     )
-    return f"AS SELECT {columns} FROM ({translation.scan(node.query).sql})"
+    source = translation.result(node.query, (each.column for each in node.output_column_list))
+    return f"AS SELECT {columns} FROM ({source.sql})"
 
 
 def _column(translation: Translation, column: TreeNode) -> str:

@@ -55,7 +55,8 @@ def _insert(translation: Translation, node: TreeNode) -> list[str]:
             storage.written(output.sql, output.type, column.name)
             for output, column in zip(node.query_output_column_list, columns, strict=True)
         )
-        rows = f"SELECT {values} FROM ({translation.scan(node.query).sql})"
+        source = translation.result(node.query, node.query_output_column_list)
+        rows = f"SELECT {values} FROM ({source.sql})"
     else:
         lists = (", ".join(_row(translation, each, columns)) for each in node.row_list)
         rows = "VALUES " + ", ".join(f"({each})" for each in lists)

@@ -21,9 +21,18 @@ def _function_call(translation: Translation, node: TreeNode) -> str:
     group, _, name = node.function.rpartition(":")
     if group == FOREIGN:
         raise unsupported(f"the JavaScript or remote function {name}")
+    if _is_null_if_text(node) and _is_null_if_text(inner := node.argument_list[0]):
+        operands = map(translation.expression, [*inner.argument_list, node.argument_list[1]])
+        return templates.fill("CASE WHEN $0 IN ($1, $2) THEN NULL ELSE $0 END", *operands)
     if node.argument_list and node.argument_list[0] in translation.precomputed:
         return nodes.function_call(node, translation.expression)
     return nodes.function_call(node, ascii_tests.simplifying(node, translation.expression))
+
+
+def _is_null_if_text(node: TreeNode) -> bool:
+    """Tells whether it is NULLIF(x, 'text'). Two of them are one test, and need no lambda."""
+    is_nullif = node.node_kind == "FunctionCall" and node.function == "nullif"
+    return is_nullif and node.type.kind == "STRING" and node.argument_list[1].node_kind == "Literal"
 
 
 def _with(translation: Translation, node: TreeNode) -> str:

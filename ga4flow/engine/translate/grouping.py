@@ -98,7 +98,8 @@ def aggregate_scan(translation: Translation, node: TreeNode) -> Select:
 def analytic_scan(translation: Translation, node: TreeNode) -> Select:
     """Translates window functions."""
     input_scan, deferred = tie_breaks.defer(node)
-    has_arrays = any("ARRAY" in column.type.kinds for column in node.column_list)
+    columns = translation.columns(node)
+    has_arrays = any("ARRAY" in column.type.kinds for column in columns)
     source = _Input(translation, input_scan, narrow=has_arrays)
     results = dict.fromkeys(deferred, "NULL")
     for group in node.function_group_list:
@@ -123,10 +124,10 @@ def analytic_scan(translation: Translation, node: TreeNode) -> Select:
             over = f" OVER ({window}{order_by(order)}{frame})"
             results[each.column.id] = _call(source, each.expr, over)
     if source.numbered is None:
-        return Select(f"SELECT {select_list(node.column_list, results)} FROM ({source.sql})")
-    windows = {each.sql: results[each.id] for each in node.column_list if each.id in results}
+        return Select(f"SELECT {select_list(columns, results)} FROM ({source.sql})")
+    windows = {each.sql: results[each.id] for each in columns if each.id in results}
     rows = _with_windows(source.numbered, windows, source.sql)
-    return Select(f"SELECT {select_list(node.column_list)} FROM ({rows})")
+    return Select(f"SELECT {select_list(columns)} FROM ({rows})")
 
 
 def _with_windows(rows: str, windows: Mapping[str, str], over: str) -> str:

@@ -19,11 +19,12 @@ if TYPE_CHECKING:
     from ga4flow.engine.translate.translation import Translation
 
 
-def precompute(translation: Translation, project: TreeNode, source: Select) -> Select:
-    """Returns a ProjectScan's source with a column for each repeated call, which it then uses."""
-    inputs = project.input_scan.column_list
+def precompute(
+    translation: Translation, items: Sequence[TreeNode], inputs: Sequence[Column], source: Select
+) -> Select:
+    """Returns the source with a column for each call that `items` repeat, which they then use."""
     calls = defaultdict(list)
-    for call in _calls(project.expr_list, inputs):
+    for call in _calls(items, inputs):
         calls[call.function, translation.expression(call.argument_list[0])].append(call)
     added = []
     for same in calls.values():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import compress
 from typing import TYPE_CHECKING
 
 from ga4flow.engine.errors import unsupported
@@ -29,12 +30,14 @@ _MOST_TURNS = 500
 
 def _project(translation: Translation, node: TreeNode) -> Select:
     source = translation.scan(node.input_scan)
-    if not node.expr_list and node.column_list == node.input_scan.column_list:
+    inputs, outputs = translation.columns(node.input_scan), translation.columns(node)
+    items = [each for each in node.expr_list if translation.needs(each.column)]
+    if not items and set(outputs) == set(inputs):
         return source
     with translation.own_precomputed():
-        source = repeated_calls.precompute(translation, node, source)
-        computed = {each.column.id: translation.expression(each.expr) for each in node.expr_list}
-    columns = select_list(node.column_list, computed, source.order)
+        source = repeated_calls.precompute(translation, items, inputs, source)
+        computed = {each.column.id: translation.expression(each.expr) for each in items}
+    columns = select_list(outputs, computed, source.order)
     numbered = source.numbered_step(columns)
     return Select(f"SELECT {columns} FROM ({source.sql})", source.order, numbered)
 
@@ -42,7 +45,7 @@ def _project(translation: Translation, node: TreeNode) -> Select:
 def _filter(translation: Translation, node: TreeNode) -> Select:
     tables.note_early_filters(translation, node)
     source = translation.scan(node.input_scan)
-    columns = select_list(node.column_list)
+    columns = select_list(translation.columns(node))
     where = f" WHERE {translation.expression(node.filter_expr)}"
     numbered = source.numbered_step(columns, where)
     return Select(f"SELECT {columns} FROM ({source.sql}){where}", numbered=numbered)
@@ -52,7 +55,7 @@ def _join(translation: Translation, node: TreeNode) -> Select:
     left, right = translation.scan(node.left_scan), translation.scan(node.right_scan)
     condition = translation.expression(node.join_expr) if node.join_expr else "true"
     return Select(
-        f"SELECT {select_list(node.column_list)} FROM ({left.sql}) "
+        f"SELECT {select_list(translation.columns(node))} FROM ({left.sql}) "
         f"{node.join_type} JOIN ({right.sql}) ON {condition}"
     )
 
@@ -74,7 +77,7 @@ def _unnest(translation: Translation, node: TreeNode) -> Select:
     if node.array_offset_column:
         unnested += f", unnest(range(len({array}))) AS {node.array_offset_column.column.sql}"
 
-    columns = select_list(node.column_list)
+    columns = select_list(translation.columns(node))
     where = f" WHERE {condition}" if condition else ""
     if node.is_outer and condition:
         matches = f"SELECT * FROM (SELECT {unnested}){where}"
@@ -83,12 +86,13 @@ def _unnest(translation: Translation, node: TreeNode) -> Select:
 
 
 def _set_operation(translation: Translation, node: TreeNode) -> Select:
+    needed = [translation.needs(each) for each in node.column_list]
     operands = (
-        f"({by_position(item.output_column_list, translation.scan(item.scan))})"
+        f"({by_position(compress(item.output_column_list, needed), translation.scan(item.scan))})"
         for item in node.input_item_list
     )
     operator = f" {node.op_type.replace('_', ' ')} "
-    return from_position(node.column_list, f"({operator.join(operands)})")
+    return from_position(translation.columns(node), f"({operator.join(operands)})")
 
 
 def _order_by(translation: Translation, node: TreeNode) -> Select:
@@ -98,12 +102,13 @@ def _order_by(translation: Translation, node: TreeNode) -> Select:
         f"{translation.expression(item.column_ref)} AS {key.sql}"
         for item, key in zip(node.order_by_item_list, order, strict=True)
     )
-    return Select(f"SELECT {select_list(node.column_list)}, {keys} FROM ({source.sql})", order)
+    columns = select_list(translation.columns(node))
+    return Select(f"SELECT {columns}, {keys} FROM ({source.sql})", order)
 
 
 def _limit(translation: Translation, node: TreeNode) -> Select:
     source = translation.scan(node.input_scan)
-    columns = select_list(node.column_list, order=source.order)
+    columns = select_list(translation.columns(node), order=source.order)
     offset = f" OFFSET {min(row_count(node.offset), _MOST_ROWS)}" if node.offset else ""
     return Select(
         f"SELECT {columns} FROM ({source.sql}){order_by(source.order)} "
@@ -128,7 +133,7 @@ def _with(translation: Translation, node: TreeNode) -> Select:
 def _with_reference(translation: Translation, node: TreeNode) -> Select:
     name, columns, source = translation.with_entries[node.with_query_name]
     renamed = {new.id: old.sql for new, old in zip(node.column_list, columns, strict=True)}
-    items = select_list(node.column_list, renamed)
+    items = select_list(translation.columns(node), renamed)
     return Select(f"SELECT {items} FROM {name}", numbered=source.numbered_step(items))
 
 

@@ -28,7 +28,7 @@ def result_columns(query: TreeNode) -> list[tuple[str, Type]]:
 
 
 def _query(translation: Translation, node: TreeNode) -> list[str]:
-    source = translation.scan(node.query)
+    source = translation.result(node.query, (each.column for each in node.output_column_list))
     outputs = zip(node.output_column_list, result_columns(node), strict=True)
     values = ", ".join(
         f"{for_python(storage.written(output.column.sql, type_, name), type_)} AS p{index}"

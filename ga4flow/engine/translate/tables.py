@@ -6,12 +6,11 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from ga4flow.engine.errors import unsupported
-from ga4flow.engine.parse.tree import TreeNode
+from ga4flow.engine.parse.tree import Column, TreeNode
 from ga4flow.engine.quoting import identifier, string
 from ga4flow.engine.schema.catalog import TABLE_SUFFIX, Table
 from ga4flow.engine.schema.metadata import UNKNOWN
 from ga4flow.engine.translate import storage
-from ga4flow.engine.translate.narrowing import narrowed
 from ga4flow.engine.translate.select import ROW_ID, Select, by_position, from_position, select_list
 from ga4flow.engine.values import literal
 
@@ -23,7 +22,7 @@ def table_scan(translation: Translation, node: TreeNode) -> Select:
     """Translates a TableScan."""
     table = translation.analysis.tables[node.table]
     if node.table in translation.analysis.views:
-        return _view(translation.view(node.table), node)
+        return _view(translation.view(node.table), translation.columns(node))
     if table.metadata_query:
         return _metadata(translation, node, table)
     if not table.shards:
@@ -62,15 +61,15 @@ def _read(
     translation: Translation, node: TreeNode, tables: Sequence[tuple[Table, str | None]]
 ) -> Select:
     """Returns the rows of one table, or of shards with their suffixes."""
-    plain, numbered = [], []
+    read, plain, numbered = translation.columns(node), [], []
     for index, (table, suffix) in enumerate(tables):
         computed = {
             column.id: string(suffix)
             if suffix is not None and column.name == TABLE_SUFFIX
             else storage.read(table, column.name, column.type)
-            for column in node.column_list
+            for column in read
         }
-        columns = select_list(node.column_list, computed)
+        columns = select_list(read, computed)
         source = f"{translation.catalog.qualified(table.dataset, table.name)} AS target"
         number = f"target.rowid::HUGEINT * {len(tables)} + {index}"
         plain.append(f"SELECT {columns} FROM {source}")
@@ -97,13 +96,13 @@ def _metadata(translation: Translation, node: TreeNode, table: Table) -> Select:
     return Select(f"SELECT {columns} FROM ({rows}) WHERE {' AND '.join(kept)}")
 
 
-def _view(view: Translation, node: TreeNode) -> Select:
+def _view(view: Translation, columns: Sequence[Column]) -> Select:
     query = view.analysis.root
     outputs = {each.name: each.column for each in query.output_column_list}
-    read = [outputs[column.name] for column in node.column_list]
-    rows = view.scan(narrowed(query.query, {column.id for column in read}))
+    read = [outputs[column.name] for column in columns]
+    rows = view.result(query.query, read)
     # The view numbers its columns on its own, so they pass through names that cannot clash.
-    return from_position(node.column_list, f"({by_position(read, rows)})")
+    return from_position(columns, f"({by_position(read, rows)})")
 
 
 def _needed_shards(translation: Translation, node: TreeNode, table: Table) -> dict[str, str]:

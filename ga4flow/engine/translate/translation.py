@@ -1,6 +1,6 @@
 """The state of one statement's translation, through which scans and expressions nest."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from ga4flow.engine.analyze.analyzer import Analysis
@@ -9,6 +9,7 @@ from ga4flow.engine.functions import udfs
 from ga4flow.engine.parse.tree import Column, TreeNode
 from ga4flow.engine.schema.catalog import TableCatalog
 from ga4flow.engine.translate import expressions, scans
+from ga4flow.engine.translate.narrowing import needed_ids
 from ga4flow.engine.translate.select import Select
 
 
@@ -34,6 +35,20 @@ class Translation:
         self.precomputed: dict[TreeNode, str] = {}
         # Inside a subquery over an array: the variable for the keys of another, by array and field.
         self.key_lists: dict[tuple[str, str], str] | None = None
+        # The ids of the columns that the result depends on. None stands for all.
+        self._needed: set[int] | None = None
+
+    def result(self, scan: TreeNode, outputs: Iterable[Column]) -> Select:
+        """Translates a statement's outermost scan, with no column that `outputs` do not need."""
+        self._needed = needed_ids(scan, outputs)
+        return self.scan(scan)
+
+    def needs(self, column: Column) -> bool:
+        return self._needed is None or column.id in self._needed
+
+    def columns(self, scan: TreeNode) -> list[Column]:
+        """Returns the scan's columns that are needed."""
+        return list(filter(self.needs, scan.column_list))
 
     def column(self, column: Column) -> str:
         return self.substitutes.get(column.id, column.sql)
