@@ -8,8 +8,7 @@ import pytest
 from ga4flow.engine import Engine, TableCatalog
 from ga4flow.engine.analyze.analyzer import analyze
 from ga4flow.engine.parse.script import only_statement
-from ga4flow.engine.translate import array_subqueries, expressions, scans
-from ga4flow.engine.translate import statements
+from ga4flow.engine.translate import array_subqueries, expressions, scans, statements
 from ga4flow.engine.translate.translation import Translation
 from tests.engine.comparison import ERROR, as_text, nodes, outcome
 from tests.engine.reference import evaluate
