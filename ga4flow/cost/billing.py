@@ -121,7 +121,7 @@ class Meter:
         found = self._reads(analysis, rewrites) if analysis.tables else []
         together = defaultdict(list)
         for read in found:
-            if read.has_columns and not read.table.metadata_query:
+            if read.has_columns and not read.table.metadata_view:
                 together[str(read.table), self._block_filter(read)].append(read)
         # What scans no column is billed the minimum, as INFORMATION_SCHEMA is. __TABLES__ is free.
         measured = {name for name, _ in together}

@@ -217,6 +217,14 @@ class TestMetadata:
                 ],
             ),
             ("COUNT(*) FROM `region-eu`.INFORMATION_SCHEMA.TABLES", [(5,)]),
+            ("table_id FROM m.__TABLES__ WHERE 'p' = table_id", [("p",)]),
+            ("table_id FROM m.__TABLES__ WHERE table_id = 'P'", []),
+            ("table_id FROM m.__TABLES__ WHERE UPPER(table_id) = 'P'", [("p",)]),
+            ("table_id FROM m.__TABLES__ WHERE table_id = 'p' OR type = 2", [("p",), ("v",)]),
+            (
+                "COUNT(*) FROM m.__TABLES__ a, m.__TABLES__ b WHERE a.table_id = 'p'",
+                [(3,)],
+            ),
             ("creation_time FROM m.INFORMATION_SCHEMA.TABLES WHERE table_name = 'p'", [(NOW,)]),
             (
                 "EXISTS(SELECT * FROM m.INFORMATION_SCHEMA.TABLES WHERE table_name = "

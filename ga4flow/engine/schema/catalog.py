@@ -35,8 +35,8 @@ class Table:
     # A wildcard's table names, by their suffixes.
     shards: dict[str, str] = field(default_factory=dict)
     view_query: str | None = None
-    # DuckDB's query for the rows of an INFORMATION_SCHEMA view, which are stored nowhere.
-    metadata_query: str | None = None
+    # The view of INFORMATION_SCHEMA that it is, whose rows are stored nowhere.
+    metadata_view: metadata.View | None = None
 
     @cached_property
     def spellings(self) -> dict[str, str]:
@@ -107,7 +107,8 @@ class TableCatalog:
         """Returns the table at `path`. A bare name is looked for in each of `datasets`."""
         parts = ".".join(path).split(".")
         if view := metadata.view_at(parts):
-            return Table(view.dataset, view.name, view.columns, metadata_query=view.query(self))
+            view.datasets(self)  # refuses a dataset that does not exist
+            return Table(view.dataset, view.name, view.columns, metadata_view=view)
         if len(parts) > 3:
             return None
         name = parts[-1]

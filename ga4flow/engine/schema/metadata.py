@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 TABLES_VIEW = "__TABLES__"
 # A column that lists the columns whose values are not known.
 UNKNOWN = "unknown"
+TABLE_NAMES = ("table_name", "table_id")
 _SCHEMA = "INFORMATION_SCHEMA"
 _OF_TABLE = "table_catalog table_schema table_name"
 # A column is a STRING unless it says otherwise.
@@ -84,38 +85,48 @@ class View:
         pairs = (each.partition(":") for each in _COLUMNS[self.kind].split())
         return {name: Type(kind or "STRING") for name, _, kind in pairs}
 
-    def query(self, catalog: TableCatalog) -> str:
-        """Returns DuckDB's query for its rows, as they are now, with the UNKNOWN of each."""
+    def datasets(self, catalog: TableCatalog) -> list[str]:
+        """Returns the datasets that it describes. Raises SqlError if the one it names is absent."""
+        datasets = catalog.datasets()
+        if self.kind == "SCHEMATA" or _is_region(self.qualifier):
+            return datasets
+        if named := [each for each in datasets if each.lower() == self.dataset.lower()]:
+            return named
+        raise SqlError(f"Not found: Dataset {self.dataset}")
+
+    def query(self, catalog: TableCatalog, only: str | None) -> str:
+        """Returns DuckDB's query for its rows, as they are now, with the UNKNOWN of each.
+
+        With `only`, it describes just the tables of that name.
+        """
         columns = self.columns
         rows = [
             {name: row.get(name) for name in columns}
             | {UNKNOWN: [name for name in columns if name not in row]}
-            for row in self._rows(catalog)
+            for row in self._rows(catalog, only)
         ]
         shape = {name: type_.duckdb for name, type_ in columns.items()} | {UNKNOWN: "VARCHAR[]"}
         texts = (string(json.dumps(each, default=str)) for each in (rows, [shape]))
         return f"SELECT it.* FROM (SELECT unnest(from_json_strict({', '.join(texts)})) AS it)"
 
-    def _rows(self, catalog: TableCatalog) -> Iterator[Row]:
+    def _rows(self, catalog: TableCatalog, only: str | None) -> Iterator[Row]:
         names = ("table_catalog", "catalog_name", "project_id")
         project = dict.fromkeys(names, self.project) if self.project else {}
-        datasets = catalog.datasets()
+        datasets = self.datasets(catalog)
         if self.kind == "SCHEMATA":
             for dataset in datasets:
                 yield project | {"schema_name": dataset, "schema_owner": None}
             return
-        if not _is_region(self.qualifier):
-            datasets = [each for each in datasets if each.lower() == self.dataset.lower()]
-            if not datasets:
-                raise SqlError(f"Not found: Dataset {self.dataset}")
         for dataset in datasets:
             for name, comment, is_view in catalog.relations(dataset):
+                if only not in (None, name):
+                    continue
                 if is_view and self.kind.startswith("COLUMN"):
                     # DuckDB describes a view by binding it, with the functions that it calls.
                     udfs.register(catalog.connection)
                 facts = TableFacts.from_comment(comment)
                 common = project | dict.fromkeys(["table_schema", "dataset_id"], dataset)
-                common |= dict.fromkeys(["table_name", "table_id"], name)
+                common |= dict.fromkeys(TABLE_NAMES, name)
                 try:
                     rows = list(_ROWS[self.kind](_Relation(catalog, dataset, name, is_view, facts)))
                 except (duckdb.CatalogException, duckdb.BinderException):

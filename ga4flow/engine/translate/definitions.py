@@ -49,7 +49,7 @@ def _create_table(translation: Translation, node: TreeNode) -> list[str]:
     constraints = []
     if original := _original(node):
         source = translation.analysis.tables[original.table]
-        if source.shards or source.metadata_query or source.view_query is not None:
+        if source.shards or source.metadata_view or source.view_query is not None:
             raise SqlError(f"{source} is not a table, so it cannot be copied.")
         body = f"AS FROM {catalog.qualified(source.dataset, source.name)}"
     elif node.node_kind == "CreateTableStmt":
@@ -109,7 +109,7 @@ def _original(create: TreeNode) -> TreeNode | None:
 
 def _constraints_of(catalog: TableCatalog, table: Table) -> Iterator[str]:
     """Yields the changes that give another table its NOT NULL and DEFAULT."""
-    if table.shards or table.metadata_query or table.view_query is not None:
+    if table.shards or table.metadata_view or table.view_query is not None:
         return
     name = string(catalog.qualified(table.dataset, table.name))
     query = f'SELECT name, "notnull", dflt_value FROM pragma_table_info({name})'

@@ -26,7 +26,7 @@ _AMBIGUOUS = "error('UPDATE/MERGE must match at most one source row for each tar
 def _target(translation: Translation, scan: TreeNode) -> str:
     """Returns the table that DML changes, and makes its columns readable under `target`."""
     table = translation.analysis.tables[scan.table]
-    if table.shards or table.view_query is not None or table.metadata_query:
+    if table.shards or table.view_query is not None or table.metadata_view:
         raise SqlError(f"{table} is not a table, so its rows cannot be changed.")
     for column in scan.column_list:
         translation.substitutes[column.id] = storage.read(table, column.name, column.type)

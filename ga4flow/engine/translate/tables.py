@@ -9,7 +9,7 @@ from ga4flow.engine.errors import unsupported
 from ga4flow.engine.parse.tree import Column, TreeNode
 from ga4flow.engine.quoting import identifier, string
 from ga4flow.engine.schema.catalog import TABLE_SUFFIX, Table
-from ga4flow.engine.schema.metadata import UNKNOWN
+from ga4flow.engine.schema.metadata import TABLE_NAMES, UNKNOWN, View
 from ga4flow.engine.translate import storage
 from ga4flow.engine.translate.select import ROW_ID, Select, by_position, from_position, select_list
 from ga4flow.engine.values import literal
@@ -23,8 +23,8 @@ def table_scan(translation: Translation, node: TreeNode) -> Select:
     table = translation.analysis.tables[node.table]
     if node.table in translation.analysis.views:
         return _view(translation.view(node.table), translation.columns(node))
-    if table.metadata_query:
-        return _metadata(translation, node, table)
+    if table.metadata_view:
+        return _metadata(translation, node, table.metadata_view)
     if not table.shards:
         return _read(translation, node, [(table, None)])
     shards = [
@@ -43,7 +43,7 @@ def note_early_filters(translation: Translation, filter_scan: TreeNode) -> None:
         column.id
         for scan in _filtered_tables(filter_scan.input_scan)
         for column in scan.column_list
-        if column.name == TABLE_SUFFIX or translation.analysis.tables[scan.table].metadata_query
+        if column.name == TABLE_SUFFIX or translation.analysis.tables[scan.table].metadata_view
     }
     for condition in conjuncts(filter_scan.filter_expr) if early else ():
         nodes = list(condition.walk())
@@ -78,22 +78,32 @@ def _read(
     return Select(_union(plain), numbered=_union(numbered) if has_rowid else None)
 
 
-def _metadata(translation: Translation, node: TreeNode, table: Table) -> Select:
+def _metadata(translation: Translation, node: TreeNode, view: View) -> Select:
     """A value that is unknown is refused, unless the filter drops its row whatever it is."""
     advice = "Use only the columns that docs/local-sql.md lists, or run it in BigQuery."
     stored, checked, kept = {}, {}, ["true"]
     for column in node.column_list:
         is_unknown = f"list_contains({UNKNOWN}, {string(column.name)})"
-        refusal = string(str(unsupported(f"the column {column.name} of {table.name}", advice)))
+        refusal = string(str(unsupported(f"the column {column.name} of {view.name}", advice)))
         stored[column.id] = identifier(column.name)
         checked[column.id] = f"CASE WHEN {is_unknown} THEN error({refusal}) ELSE {column.sql} END"
         conditions = translation.early_filters.get(column.id, ())
         kept += (f"({is_unknown} OR {translation.expression(each)})" for each in conditions)
-    rows = (
-        f"SELECT {select_list(node.column_list, stored)}, {UNKNOWN} FROM ({table.metadata_query})"
-    )
+    query = view.query(translation.catalog, _only_table(translation, node))
+    rows = f"SELECT {select_list(node.column_list, stored)}, {UNKNOWN} FROM ({query})"
     columns = select_list(node.column_list, checked)
     return Select(f"SELECT {columns} FROM ({rows}) WHERE {' AND '.join(kept)}")
+
+
+def _only_table(translation: Translation, node: TreeNode) -> str | None:
+    """Returns the x of a filter `table_name = 'x'`, which spares describing the other tables."""
+    for column in (each for each in node.column_list if each.name in TABLE_NAMES):
+        for each in translation.early_filters.get(column.id, ()):
+            if each.node_kind == "FunctionCall" and each.function == "$equal":
+                sides = {side.node_kind: side for side in each.argument_list}
+                if sides.keys() == {"ColumnRef", "Literal"}:
+                    return str(sides["Literal"].value.string_value)
+    return None
 
 
 def _view(view: Translation, columns: Sequence[Column]) -> Select:
