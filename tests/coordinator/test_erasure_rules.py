@@ -11,7 +11,7 @@ from ga4flow_pipeline.shard import Field
 
 def flow(sql, kind="operation", upstream=()):
     action = Action("ours.it", "p", kind, sql, upstream=frozenset(upstream))
-    return read_flow(action, {"ours", "export"}, PROBE_DAY)
+    return read_flow(action, frozenset({"ours", "export"}), PROBE_DAY)
 
 
 def layout(columns, **rest):

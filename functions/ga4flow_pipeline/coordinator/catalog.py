@@ -174,7 +174,7 @@ def build_catalog(property: Property, commit: str, actions: Iterable[Action]) ->
         )
     datasets = {property.dataset, property.queries_dataset, *property.datasets}
     datasets |= own_datasets(models, property)
-    flows = {name: read_flow(by_name[name], datasets, PROBE_DAY) for name in models}
+    flows = {name: read_flow(by_name[name], frozenset(datasets), PROBE_DAY) for name in models}
     return ModelCatalog(commit, catalog_key(property, commit), models, retention_days, flows)
 
 

@@ -6,8 +6,9 @@ ValueError, and its caller then takes all of it to matter.
 """
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import pairwise
 
 from ga4flow_pipeline.coordinator.sql_text import Tree, digest, flat, nested, path
@@ -69,7 +70,7 @@ def either(first: Columns, second: Columns) -> Columns:
 
 
 class Query:
-    def __init__(self, tokens: list[str], upstream: frozenset[str]) -> None:
+    def __init__(self, tokens: Sequence[str], upstream: frozenset[str]) -> None:
         if _UNKNOWN & {each.upper() for each in tokens} or ("|", ">") in pairwise(tokens):
             raise ValueError("It has an operator that reads columns without naming them.")
         self._upstream = {name.lower(): name for name in upstream}
@@ -77,6 +78,7 @@ class Query:
         self._selects: list[_Select] = []
         """Each comes after those that it reads."""
         self._query(nested(tokens), {})
+        self.slice = lru_cache(maxsize=32)(self._slice)
         origins = (source.origin for each in self._selects for source in each.sources)
         self.tables = {origin for origin in origins if isinstance(origin, str)}
         """The upstream that it names after a FROM or a JOIN."""
@@ -90,7 +92,7 @@ class Query:
             found.append({each.column for each in select.columns}.union(*inner) - {""})
         return found[-1]
 
-    def slice(self, wanted: Columns) -> Slice:
+    def _slice(self, wanted: Columns) -> Slice:
         needs: dict[int | str, Columns] = {len(self._selects) - 1: wanted}
         ranks: dict[int | str, int] = {len(self._selects) - 1: 0}
         texts, is_repeatable = [], True
@@ -225,8 +227,8 @@ class Query:
                 if named is not None and is_query:
                     part.subqueries.append(self._query(each[1:], named))
                 # In the expression WITH(a AS b, ...), the name after AS is read.
-                is_with = _keywords([before]) == ["WITH"]
-                inside = [t for t in each[1:] if not (is_with and _keywords([t]) == ["AS"])]
+                is_with = isinstance(before, str) and before.upper() == "WITH"
+                inside = [t for t in each[1:] if _keywords([t]) != ["AS"]] if is_with else each[1:]
                 self._part(inside, None if is_query else named, part)
             elif parts := path(each):
                 is_call = isinstance(after, list) and after[0] == "("

@@ -38,19 +38,21 @@ def _read(definition: str, upstream: frozenset[str]) -> _Sql:
     # A notebook is no SQL, and its whitespace counts.
     every = [definition] if definition.startswith("contents") else tokens(definition)
     settings = by_setting(every)
-    bodies = [settings.pop(name) for name in _QUERIES if name in settings]
+    bodies = [tuple(settings.pop(name)) for name in _QUERIES if name in settings]
     layout = [*settings.get("partition_expression", []), ";"]
     layout += settings.pop("cluster_expressions", [])
     rest = [token for name, each in settings.items() for token in (name, *each)]
     queries: tuple[Query, ...] = ()
     with suppress(ValueError, IndexError, RecursionError):
-        queries = tuple(Query(each, upstream) for each in bodies)
+        # The increment's query is often the first build's.
+        parsed = {each: Query(each, upstream) for each in set(bodies)}
+        queries = tuple(parsed[each] for each in bodies)
     texts = " ".join([*rest, *(t for t in every if t[-1] in "'\"")]).replace("`", "")
     return _Sql(
         digest(*every),
         queries,
         digest(*rest),
-        frozenset(part for token in rest for part in path(token)),
+        frozenset(part for token in set(rest) for part in path(token)),
         frozenset(name for name in upstream if re.search(rf"{re.escape(name)}\b", texts)),
         "".join(layout),
     )
@@ -74,6 +76,7 @@ class Fingerprints:
         self._store = store
         self._models: dict[str, _Model] = {}
         self._known: dict[tuple[str, Columns], tuple[str, bool]] = {}
+        self._columns: dict[str, set[str]] = {}
 
     def add(
         self,
@@ -109,8 +112,10 @@ class Fingerprints:
 
     def columns(self, name: str) -> set[str]:
         """Returns the columns of a model, as far as its SQL tells."""
-        queries = self._models[name].sql.queries
-        return queries[0].columns(self.columns) if queries else set()
+        if name not in self._columns:
+            queries = self._models[name].sql.queries
+            self._columns[name] = queries[0].columns(self.columns) if queries else set()
+        return self._columns[name]
 
     def layout(self, name: str) -> str:
         return self._models[name].sql.layout

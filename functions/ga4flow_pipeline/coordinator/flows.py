@@ -7,6 +7,7 @@ one that an operation writes, and it has dependencies that only set an order.
 import re
 from dataclasses import dataclass, field
 from datetime import date
+from functools import lru_cache
 
 from ga4flow_pipeline.coordinator.sql_text import COMMENT_OR_TEXT, without_comments
 from ga4flow_pipeline.services import Action
@@ -41,7 +42,8 @@ class Flow:
     """It calls a procedure or builds SQL, and so may write tables that it does not name."""
 
 
-def read_flow(action: Action, datasets: set[str], day: date) -> Flow:
+@lru_cache(maxsize=256)
+def read_flow(action: Action, datasets: frozenset[str], day: date) -> Flow:
     """`action` was compiled for `day`. Only tables in `datasets` are of interest."""
     uncommented = without_comments(action.definition)
     code = uncommented.replace("`", "")

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import TypeAlias
 
@@ -17,13 +17,13 @@ COMMENT_OR_TEXT = re.compile(
 """Matches a comment, or quoted text, whose quote is group 1."""
 _NAME = r"(?:[^\W\d]\w*|`(?:\\.|[^\\`])*`)"
 _TOKEN = re.compile(
-    rf"""(?:--|\#)[^\r\n]*|/\*.*?\*/
+    rf"""(?:(?:--|\#)[^\r\n]*|/\*.*?\*/
     |(^(?:{"|".join(RELATION_SETTINGS + INCREMENTAL_SETTINGS)}):(?=\ )
     |[rRbB]{{0,2}}(?P<quote>'{{3}}|"{{3}}|['"])(?:\\.|[^\\])*?(?P=quote)
     |\d+\.?\w*
     |\.?{_NAME}(?:\.{_NAME})*(?:\.\*)?
     |\.\*
-    |\S)""",
+    |\S))\s*+""",
     re.DOTALL | re.MULTILINE | re.VERBOSE,
 )
 _PATH = re.compile(rf"\.?{_NAME}(?:\.{_NAME})*(?:\.\*)?")
@@ -73,16 +73,22 @@ def nested(tokens: Sequence[str]) -> Tree:
     return tree[1:]
 
 
-def flat(tree: Tree) -> Iterator[str]:
+def flat(tree: Tree) -> list[str]:
+    tokens = []
     for each in tree:
         if isinstance(each, str):
-            yield each
+            tokens.append(each)
         else:
-            yield from flat(each)
-            yield ")"
+            tokens += flat(each)
+            tokens.append(")")
+    return tokens
 
 
 def path(token: "str | Tree") -> list[str]:
     """Returns the parts of a name in lower case, or none if the token is no name."""
-    is_name = isinstance(token, str) and _PATH.fullmatch(token)
-    return str(token).replace("`", "").lower().split(".") if is_name else []
+    return list(_path(token)) if isinstance(token, str) else []
+
+
+@lru_cache(maxsize=8192)
+def _path(token: str) -> tuple[str, ...]:
+    return tuple(token.replace("`", "").lower().split(".")) if _PATH.fullmatch(token) else ()
