@@ -6,11 +6,6 @@ const vm = require("node:vm");
 const { Request, Response, coreOf, ours } = require("./compile_core.cjs");
 const { ROOT, framesOf, scriptOf, sourcesOf } = require("./compile_sources.cjs");
 
-// Hosted Dataform allows a compilation 30 seconds.
-const PROJECT_SECONDS = 30;
-const FILE_SECONDS = 5;
-// Timing each file takes a thread for each, so only a compilation that outlasts this is done so.
-const USUAL_SECONDS = 2;
 // BigQuery's limit on the text of a query.
 const MOST_CHARACTERS = 1024000;
 // Core 2 took these in dataform.json, and none of them changes a query.
@@ -49,12 +44,14 @@ const refusingOthers = (helpers) =>
     },
   });
 
-/** Unless it `timesEachFile`, it gives up after USUAL_SECONDS and returns nothing. */
+/** Unless it `timesEachFile`, it gives up after the usual seconds and returns nothing. */
 function compile(request, timesEachFile) {
   const { texts, find } = sourcesOf(request);
+  const { projectSeconds, fileSeconds, usualSeconds } = request;
   const core = request.isWholeFolder ? coreOf(request.folder) : ours;
   // A new context each time, since core and the includes keep state in globals.
-  const context = vm.createContext({}, { microtaskMode: "afterEvaluate" });
+  // A contextified one, the only kind before Node.js 20.18, is slow at each use of a global such as Object.
+  const context = vm.createContext(vm.constants?.DONT_CONTEXTIFY ?? {}, { microtaskMode: "afterEvaluate" });
   const newModule = setUp.runInContext(context)(request.now);
   const loaded = new Map();
   const busy = [];
@@ -78,10 +75,10 @@ function compile(request, timesEachFile) {
   function within(name, work) {
     if (refusal) throw new Error(refusal.message);
     const depth = busy.push(name);
-    const message = `Its JavaScript ran for over ${FILE_SECONDS} seconds. Look for a loop that never ends.`;
+    const message = `Its JavaScript ran for over ${fileSeconds} seconds. Look for a loop that never ends.`;
     try {
       if (depth > 1 || !timesEachFile) return work();
-      return limited(FILE_SECONDS, work, () => ({ fileName: busy.at(-1), message }));
+      return limited(fileSeconds, work, () => ({ fileName: busy.at(-1), message }));
     } finally {
       busy.length = depth - 1;
     }
@@ -122,6 +119,7 @@ function compile(request, timesEachFile) {
   };
   const encoded = Request.encode(Request.fromObject({ compile: { compileConfig } })).finish();
   let pinnedCoreVersion;
+  let response;
 
   function run() {
     const load = requireFrom(".");
@@ -154,7 +152,10 @@ function compile(request, timesEachFile) {
           refusal ??= { fileName, message };
         }
       }
-      return compileAll.call(session);
+      const compiledGraph = compileAll.call(session);
+      // Core would encode it byte by byte, which is a quarter of the work, so it is left an empty graph.
+      response = core === ours && encodedResponse(compiledGraph);
+      return response ? {} : compiledGraph;
     };
     try {
       return main(Buffer.from(encoded).toString("base64"));
@@ -166,19 +167,28 @@ function compile(request, timesEachFile) {
 
   let answer;
   try {
-    const message = `The project took over ${PROJECT_SECONDS} seconds to compile, which is Dataform's limit.`;
-    answer = limited(timesEachFile ? PROJECT_SECONDS : USUAL_SECONDS, run, () => ({ message }));
+    const message = `The project took over ${projectSeconds} seconds to compile, which is Dataform's limit.`;
+    answer = limited(timesEachFile ? projectSeconds : usualSeconds, run, () => ({ message }));
   } catch (error) {
     refusal ??= { message: String(error?.message ?? error) };
   }
   if (isSlow && !timesEachFile) return undefined;
   if (refusal) return refused(refusal);
-  const response = Response.decode(Buffer.from(answer, "base64"));
-  const graph = Response.toObject(response, { enums: String }).compile.compiledGraph;
+  const decoded = Response.decode(response || Buffer.from(answer, "base64"));
+  const graph = Response.toObject(decoded, { enums: String }).compile.compiledGraph;
   // Core 2.0 gives only the type's name.
   for (const table of graph.tables ?? []) table.enumType ??= table.type?.toUpperCase();
   for (const error of graph.graphErrors?.compilationErrors ?? []) error.frames = framesOf(core, error, texts);
   return tooLong(graph) ?? { ...graph, pinnedCoreVersion };
+}
+
+/** Returns nothing if a value has the wrong type, since core decides what becomes of that. */
+function encodedResponse(compiledGraph) {
+  try {
+    return Response.encode({ compile: { compiledGraph } }).finish();
+  } catch {
+    return undefined;
+  }
 }
 
 const refused = (error) => ({ graphErrors: { compilationErrors: [error] } });

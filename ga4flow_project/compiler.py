@@ -25,6 +25,11 @@ _MOST_SQL = 1_024_000
 """BigQuery's limit on the text of a query."""
 _MOST_OTHER = 16_000_000
 _MOST_MEGABYTES = 1024
+_PROJECT_SECONDS = 30
+"""What hosted Dataform allows a compilation."""
+_FILE_SECONDS = 5
+_USUAL_SECONDS = 2
+"""Timing each file takes a thread for each, so only a compilation that outlasts this is done so."""
 
 
 def compile_as_requested(
@@ -68,6 +73,9 @@ def compile_project(
         "isWholeFolder": is_whole_folder,
         "now": now and now.timestamp() * 1000,
         "only": only and sorted(only),
+        "projectSeconds": _PROJECT_SECONDS,
+        "fileSeconds": _FILE_SECONDS,
+        "usualSeconds": _USUAL_SECONDS,
     }
     return _ask(request)
 
