@@ -56,9 +56,10 @@ def read_flow(action: Action, datasets: frozenset[str], day: date) -> Flow:
         refs = {each for each in action.upstream if re.search(rf"{re.escape(each)}(?!\w)", sql)}
         return ours(_READ.findall(sql)) | refs
 
-    everything, shares_rows = read_by(code), bool(_CARRIES_ROWS.search(code))
+    everything, writes = read_by(code), _WRITE.search(code)
+    shares_rows = writes and _CARRIES_ROWS.search(code)
     sources: dict[str, set[str]] = {}
-    for statement in _statements(uncommented) if _WRITE.search(code) else ():
+    for statement in _statements(uncommented) if writes else ():
         for table in ours(_WRITE.findall(statement)):
             # Without variables or temporary tables, a statement has only what it reads itself.
             sources.setdefault(table, set()).update(

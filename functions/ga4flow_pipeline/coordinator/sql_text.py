@@ -12,14 +12,16 @@ Tree: TypeAlias = "list[str | Tree]"
 """Tokens, in which each bracketed part is a list that starts with its opening bracket."""
 
 COMMENT_OR_TEXT = re.compile(
-    r"""(?:--|\#)[^\n]*|/\*.*?\*/|('''|\"\"\"|['"`])(?:\\.|(?!\1)[^\\])*\1""", re.DOTALL
+    r"""(?=[-\#/'"`])(?:(?:--|\#)[^\n]*|/\*.*?\*/
+    |('''|\"\"\"|['"`])(?:[^\\'"`]++|\\.|(?!\1)['"`])*\1)""",
+    re.DOTALL | re.VERBOSE,
 )
 """Matches a comment, or quoted text, whose quote is group 1."""
 _NAME = r"(?:[^\W\d]\w*|`(?:\\.|[^\\`])*`)"
 _TOKEN = re.compile(
     rf"""(?:(?:--|\#)[^\r\n]*|/\*.*?\*/
     |(^(?:{"|".join(RELATION_SETTINGS + INCREMENTAL_SETTINGS)}):(?=\ )
-    |[rRbB]{{0,2}}(?P<quote>'{{3}}|"{{3}}|['"])(?:\\.|[^\\])*?(?P=quote)
+    |[rRbB]{{0,2}}(?P<quote>'{{3}}|"{{3}}|['"])(?:[^\\'"]++|\\.|['"])*?(?P=quote)
     |\d+\.?\w*
     |\.?{_NAME}(?:\.{_NAME})*(?:\.\*)?
     |\.\*
