@@ -20,8 +20,12 @@ def compression(catalog: TableCatalog, table: Table, layout: Layout | None) -> f
     connection, name = catalog.connection, catalog.qualified(table.dataset, table.name)
     key = Pruning(catalog, table, partitioning(table, layout), None).key_sql()
     largest = f"SELECT {key} AS k FROM {name} GROUP BY k ORDER BY count(*) DESC, k DESC LIMIT 1"
-    first = f"SELECT rowid FROM {name} WHERE {key} IS NOT DISTINCT FROM ({largest}) ORDER BY rowid"
-    rows = f"FROM {name} WHERE rowid IN ({first} LIMIT {_MOST_ROWS})"
+    kept = f"SELECT rowid, {key} AS k FROM {name} WHERE {key} IS NOT DISTINCT FROM ({largest})"
+    first = f"{kept} ORDER BY rowid LIMIT {_MOST_ROWS}"
+    # Found beforehand, since each array's size is a query of its own.
+    ends = connection.execute(f"SELECT max(rowid)::VARCHAR, max(k)::VARCHAR FROM ({first})")
+    last, start = (string(each) if each else "NULL" for each in ends.fetchall()[0])
+    rows = f"FROM {name} WHERE rowid <= {last} AND {key} IS NOT DISTINCT FROM {start}"
     clusters = (table.spellings.get(each.lower()) for each in (layout.cluster_by if layout else ()))
     order = ", ".join([*(identifier(each) for each in clusters if each), "rowid"])
     queries = size_queries(f"({rows})", table.columns)

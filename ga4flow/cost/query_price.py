@@ -15,7 +15,7 @@ from ga4flow.cost.model_growth import ModelGrowth, from_the_export
 from ga4flow.cost.month import Growth, Scale, Scan, scaled
 from ga4flow.cost.reads import Path, Read
 from ga4flow.engine import Engine, SqlError
-from ga4flow.engine.resolved import Analysis
+from ga4flow.engine.resolved import Analysis, keeping
 from ga4flow.local.query import searched_datasets, stored_state
 from ga4flow.local.run_log import LoggedAction, LoggedRun, logged_runs
 from ga4flow.local.runtime import Runtime
@@ -149,6 +149,7 @@ def property_query_price(
     return growth.price(analysis, scale, property.settings.usd_per_tib, least_days)
 
 
+@keeping()  # these queries hold only names and dates
 def report_reads(growth: ModelGrowth, dataset: str, scale: Scale) -> dict[str, int | None]:
     """Returns the bytes billed for all columns of each report's last 30 days.
 

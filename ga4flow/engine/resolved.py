@@ -7,6 +7,7 @@ analysis has the `Table`s that the statement names, and its resolved tree of `Tr
 
 from ga4flow.engine.analyze.analyzer import Analysis
 from ga4flow.engine.errors import unsupported
+from ga4flow.engine.parse.answers import keeping
 from ga4flow.engine.parse.script import split
 from ga4flow.engine.parse.tree import Column, TreeNode
 from ga4flow.engine.run.replay import replay
@@ -29,6 +30,7 @@ __all__ = [
     "Translation",
     "TreeNode",
     "conjuncts",
+    "keeping",
     "leaf_sizes",
     "replay",
     "split",
