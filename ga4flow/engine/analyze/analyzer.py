@@ -127,15 +127,20 @@ class Analysis:
             return self.resolved
         return self.request.resolve_exactly(self.statement, self.by_path).proto
 
+    @property
+    def has_values(self) -> bool:
+        """Tells whether its tree may take values from variables, parameters or SQL functions."""
+        scope, text = self.request.scope, self.statement.text
+        return bool(scope.variables or scope.parameters or self.request.functions) or b"@@" in text
+
     @cached_property
     def root(self) -> tree.TreeNode:
         root = self.answer.tree(self.statement)
         if self.dateless and not self.dateless.restore(root):
             root = tree.read(self.exact, self.statement)
         value_tables.spread(root)
-        scope, text = self.request.scope, self.statement.text
-        if scope.variables or scope.parameters or self.request.functions or b"@@" in text:
-            binding.bind(root, scope, self.statement)
+        if self.has_values:
+            binding.bind(root, self.request.scope, self.statement)
         return root
 
 

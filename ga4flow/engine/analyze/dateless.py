@@ -40,27 +40,39 @@ class Dateless:
                 tables = {(blank,) if each == path else each: t for each, t in tables.items()}
         return cls(statement, text, tables)
 
-    def restore(self, root: TreeNode) -> bool:
-        """Puts the dates back. Returns False if one is not in the tree as a plain DATE literal.
+    def dates(self) -> dict[tuple[int, int], date] | None:
+        """Returns the statement's dates by their places, or None if one is not a real day."""
+        start = self.original.origin
+        try:
+            return {
+                (start + match.start(), start + match.end()): date.fromisoformat(match[1].decode())
+                for match in DATE_LITERAL.finditer(self.original.text)
+            }
+        except ValueError:
+            return None
+
+    def literals(self, root: TreeNode) -> list[list[TreeNode]] | None:
+        """Returns the nodes of each date, or None if one is not in the tree as a plain literal.
 
         That is so when it stood in a string or a comment, or ZetaSQL folded or merged it.
         """
-        original, start = self.original.text, self.original.origin
-        try:
-            days = {
-                (start + match.start(), start + match.end()): date.fromisoformat(match[1].decode())
-                for match in DATE_LITERAL.finditer(original)
-            }
-        except ValueError:
+        if (dates := self.dates()) is None:
+            return None
+        found: dict[tuple[int, int], list[TreeNode]] = {span: [] for span in dates}
+        for node in root.walk() if dates else ():
+            if node.node_kind == "Literal" and node.span in found and node.type.kind == "DATE":
+                found[node.span].append(node)
+        return list(found.values()) if all(found.values()) else None
+
+    def restore(self, root: TreeNode) -> bool:
+        """Puts the dates back, and tells whether it could."""
+        if (literals := self.literals(root)) is None:
             return False
-        restored = set()
-        for node in root.walk() if days else ():
-            if node.node_kind == "Literal" and node.span in days and node.type.kind == "DATE":
-                days_since_1970 = (days[node.span] - _EPOCH).days
-                vars(node).update(value=type(node.value)(date_value=days_since_1970))
-                restored.add(node.span)
+        for day, nodes in zip((self.dates() or {}).values(), literals, strict=True):
+            for node in nodes:
+                vars(node).update(value=type(node.value)(date_value=(day - _EPOCH).days))
         if root.node_kind in CREATES_VIEW:
             query = root.sql.encode()
             offset = self.text.rindex(query)
-            vars(root).update(sql=original[offset : offset + len(query)].decode())
-        return restored == days.keys()
+            vars(root).update(sql=self.original.text[offset : offset + len(query)].decode())
+        return True

@@ -24,7 +24,7 @@ from ga4flow.engine.run.interpreter import MOST_TURNS
 from ga4flow.engine.schema.catalog import TableCatalog, key
 from ga4flow.engine.schema.clock import read_clock, setting_clock
 from ga4flow.engine.templates import is_volatile
-from ga4flow.engine.translate import definitions, dml, statements
+from ga4flow.engine.translate import definitions, dml, reuse, statements
 from ga4flow.engine.translate.translation import Translation
 from ga4flow.engine.types import Type
 
@@ -299,7 +299,7 @@ class Session:
         def evaluate() -> list[Any]:
             results = []
             for sql in translated:
-                self._connection.execute(sql)
+                self._connection.execute(reuse.parsed(sql, self._connection))
                 # DuckDB computes rows only as they are fetched, and any of them may raise an error.
                 while batch := self._connection.fetchmany(BATCH_ROWS):
                     results.append(batch[0][0])

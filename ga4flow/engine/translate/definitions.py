@@ -17,6 +17,7 @@ from ga4flow.engine.schema.catalog import (
 )
 from ga4flow.engine.schema.table_facts import TableFacts
 from ga4flow.engine.translate import storage
+from ga4flow.engine.translate.reuse import reusing
 from ga4flow.engine.translate.translation import Translation
 
 CREATES_TABLE = ("CreateTableAsSelectStmt", "CreateTableStmt")
@@ -46,7 +47,7 @@ def _create_table(translation: Translation, node: TreeNode) -> list[str]:
         return []
     is_temporary, table = catalog.is_temporary(dataset, name), catalog.qualified(dataset, name)
     columns = node.column_definition_list
-    constraints = []
+    before, constraints = list[str](), []
     if original := _original(node):
         source = translation.analysis.tables[original.table]
         if source.shards or source.metadata_view or source.view_query is not None:
@@ -55,14 +56,9 @@ def _create_table(translation: Translation, node: TreeNode) -> list[str]:
     elif node.node_kind == "CreateTableStmt":
         body = f"({', '.join(_column(translation, each) for each in columns)})"
     else:
-        written = [
-            f"CAST({storage.written(output.column.sql, output.column.type, column.name)} "
-            f"AS {column.type.duckdb})"
-            for output, column in zip(node.output_column_list, columns, strict=True)
-        ]
         if any(each.default_value for each in columns):
             raise unsupported("CREATE TABLE ... AS with DEFAULT")
-        body = _as_select(translation, node, written)
+        before, body = reusing(translation, _as_stored)
         for column in filter(_is_required, columns):
             constraints.append(f"ALTER TABLE {table} ALTER {identifier(column.name)} SET NOT NULL")
     if (index := original.table if original else vars(node).get("like_table")) is not None:
@@ -70,12 +66,13 @@ def _create_table(translation: Translation, node: TreeNode) -> list[str]:
         constraints += [f"ALTER TABLE {table} {each}" for each in _constraints_of(catalog, like)]
     create = _CREATE.get(node.create_mode, "CREATE")
     if is_temporary:
-        return [f"{create} TEMP TABLE {table} {body}", *constraints]
+        return [*before, f"{create} TEMP TABLE {table} {body}", *constraints]
     facts = _facts(translation, node)
     if node.create_mode == "CREATE_OR_REPLACE" and (old := catalog.facts(dataset, name)):
         _check_same_layout(old, facts)
     return [
         f"CREATE SCHEMA IF NOT EXISTS {catalog.qualified(dataset)}",
+        *before,
         f"{create} TABLE {table} {body}",
         *constraints,
         f"COMMENT ON TABLE {table} IS {string(facts.comment)}",
@@ -118,6 +115,15 @@ def _constraints_of(catalog: TableCatalog, table: Table) -> Iterator[str]:
             yield f"ALTER {identifier(column)} SET NOT NULL"
         if default is not None:
             yield f"ALTER {identifier(column)} SET DEFAULT ({default})"
+
+
+def _as_stored(translation: Translation, node: TreeNode) -> str:
+    written = [
+        f"CAST({storage.written(output.column.sql, output.column.type, column.name)} "
+        f"AS {column.type.duckdb})"
+        for output, column in zip(node.output_column_list, node.column_definition_list, strict=True)
+    ]
+    return _as_select(translation, node, written)
 
 
 def _as_select(translation: Translation, node: TreeNode, values: Sequence[str]) -> str:

@@ -48,7 +48,7 @@ def _row(translation: Translation, row: TreeNode, columns: Sequence[Column]) -> 
     return [_value(translation, each.value, column) for each, column in pairs]
 
 
-def _insert(translation: Translation, node: TreeNode) -> list[str]:
+def insert(translation: Translation, node: TreeNode) -> str:
     target, columns = _target(translation, node.table_scan), node.insert_column_list
     if node.query:
         values = ", ".join(
@@ -60,7 +60,7 @@ def _insert(translation: Translation, node: TreeNode) -> list[str]:
     else:
         lists = (", ".join(_row(translation, each, columns)) for each in node.row_list)
         rows = "VALUES " + ", ".join(f"({each})" for each in lists)
-    return [f"INSERT INTO {target} ({_names(columns)}) {rows}"]
+    return f"INSERT INTO {target} ({_names(columns)}) {rows}"
 
 
 def _delete(translation: Translation, node: TreeNode) -> list[str]:
@@ -198,7 +198,7 @@ def _with_fields(old: str, type_: Type, new: Mapping[tuple[int, ...], str]) -> s
 
 RULES: dict[str, Callable[[Translation, TreeNode], list[str]]] = {
     "DeleteStmt": _delete,
-    "InsertStmt": _insert,
+    "InsertStmt": lambda translation, node: [insert(translation, node)],
     "MergeStmt": _merge,
     "TruncateStmt": lambda translation, node: [
         f"DELETE FROM {_target(translation, node.table_scan)}"

@@ -8,12 +8,16 @@ from ga4flow.engine.interval_values import for_python
 from ga4flow.engine.parse.tree import TreeNode
 from ga4flow.engine.quoting import string
 from ga4flow.engine.translate import definitions, dml, storage
+from ga4flow.engine.translate.reuse import reusing
 from ga4flow.engine.translate.translation import Translation
 from ga4flow.engine.types import Type
 
 
 def translate(translation: Translation) -> list[str]:
     """Returns the DuckDB statements that do what the analysed statement says."""
+    if translation.analysis.kind == "InsertStmt":  # its tree is read only where that is needed
+        before, insert = reusing(translation, dml.insert)
+        return [*before, insert]
     root = translation.analysis.root
     return _RULES[root.node_kind](translation, root)
 
