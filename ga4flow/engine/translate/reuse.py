@@ -63,7 +63,7 @@ def _key(analysis: Analysis, catalog: TableCatalog) -> Hashable | None:
 
     It is None where that includes values, a list of shards, or the state of the catalog.
     """
-    if analysis.has_values or any(each.shards or each.metadata_query for each in analysis.tables):
+    if analysis.has_values or any(each.shards or each.metadata_view for each in analysis.tables):
         return None
     views = tuple((v.statement.text, v.answer, _key(v, catalog)) for v in analysis.views.values())
     tables = tuple((catalog.qualified(t.dataset, t.name), t.narrow) for t in analysis.tables)
