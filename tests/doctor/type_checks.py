@@ -8,6 +8,7 @@ import duckdb
 from ga4flow.engine import Engine, TypeChecker
 from ga4flow.engine.parse import answers
 from ga4flow.export_schema import export_schema
+from ga4flow_pipeline.coordinator.sql_text import digest
 
 # The process has one ZetaSQL, and a request that timed out may still be in it after its test.
 _ONE_AT_A_TIME = threading.Lock()
@@ -64,7 +65,8 @@ class TypeChecks:
         read = [f"{name} AS (SELECT * FROM {t})" for name, t in earlier.items() if name in query]
         sql = f"WITH {', '.join(read)} {query}" if read else query
         if sql not in self._tables:
-            table = f"accepted.query_{len(self._tables)}"
+            # Requests come in any order, and ZetaSQL's answers are kept by the statement's text.
+            table = f"accepted.query_{digest(sql)}"
             if self._checker.check(f"CREATE TABLE {table} AS {sql}").findings:
                 return None
             self._tables[sql] = table
