@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from ga4flow.engine import Type, field, identifier, map_array, map_struct
+from ga4flow.engine import Type, field, identifier, map_leaves
 
 _NUMBERS = ("INT64", "FLOAT64", "NUMERIC")
 _ID = re.compile(r"(^|[_.])(id|key)$", re.IGNORECASE)
@@ -69,11 +69,5 @@ def comparable(leaf: Leaf, other: Leaf) -> str:
 
 def _steady(sql: str, type: Type) -> str:
     """A sum's last digits depend on the order of its terms, so a float keeps eleven."""
-    if "FLOAT64" not in type.kinds:
-        return sql
-    if type.kind == "ARRAY":
-        return map_array(sql, lambda each: _steady(each, type.element))
-    if type.kind == "STRUCT":
-        members = type.members.items()
-        return map_struct(sql, type, lambda it: (_steady(field(it, n), t) for n, t in members))
-    return f"CASE WHEN abs({sql}) < 1e-10 THEN 0 ELSE CAST(printf('%.10e', {sql}) AS DOUBLE) END"
+    rounded = "CASE WHEN abs({0}) < 1e-10 THEN 0 ELSE CAST(printf('%.10e', {0}) AS DOUBLE) END"
+    return map_leaves(sql, type, "FLOAT64", rounded.format)

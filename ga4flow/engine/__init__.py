@@ -35,7 +35,7 @@ from ga4flow.engine.run.rehearsal import Rehearsal
 from ga4flow.engine.schema.catalog import TableCatalog
 from ga4flow.engine.schema.sizes import size_queries
 from ga4flow.engine.schema.table_facts import TableFacts
-from ga4flow.engine.templates import field, map_array, map_struct
+from ga4flow.engine.templates import field, map_leaves
 from ga4flow.engine.types import Type, from_duckdb
 
 __all__ = [  # noqa: RUF022 (grouped by purpose)
@@ -64,8 +64,7 @@ __all__ = [  # noqa: RUF022 (grouped by purpose)
     "identifier",
     "interruptibly",
     "is_storage_fault",
-    "map_array",
-    "map_struct",
+    "map_leaves",
     "plain_errors",
     "register_functions",
     "string",

@@ -8,7 +8,7 @@ import re
 from struct import Struct
 from typing import NamedTuple
 
-from ga4flow.engine.templates import field, fill, map_array, map_struct
+from ga4flow.engine.templates import fill, map_leaves
 from ga4flow.engine.types import Type
 
 # Templates for the parts of a DuckDB INTERVAL.
@@ -74,11 +74,4 @@ class Interval(NamedTuple):
 
 def for_python(sql: str, type_: Type) -> str:
     """Returns an expression with each INTERVAL in it as text."""
-    if "INTERVAL" not in type_.kinds:
-        return sql
-    if type_.kind == "ARRAY":
-        return map_array(sql, lambda each: for_python(each, type_.element))
-    if type_.kind == "STRUCT":
-        members = type_.members.items()
-        return map_struct(sql, type_, lambda it: (for_python(field(it, n), t) for n, t in members))
-    return fill(TEXT, sql)
+    return map_leaves(sql, type_, "INTERVAL", lambda each: fill(TEXT, each))

@@ -118,6 +118,19 @@ def map_array(sql: str, value: Callable[[str], str]) -> str:
     return f"list_transform({sql}, lambda {element}: {value(element)})"
 
 
+def map_leaves(sql: str, type_: Type, kind: str, value: Callable[[str], str]) -> str:
+    """Returns an expression with `value(leaf)` for each leaf of that kind, however deep it lies."""
+    if kind not in type_.kinds:
+        return sql
+    within = partial(map_leaves, kind=kind, value=value)
+    if type_.kind == "ARRAY":
+        return map_array(sql, lambda each: within(each, type_.element))
+    if type_.kind == "STRUCT":
+        members = type_.members.items()
+        return map_struct(sql, type_, lambda it: (within(field(it, n), t) for n, t in members))
+    return value(sql)
+
+
 def _is_cheap(sql: str) -> bool:
     # Constants stay in place so that DuckDB can fold them, and skip row groups by them.
     return bool(_COLUMN_OR_FIELD.fullmatch(sql)) or (
