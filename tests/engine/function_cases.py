@@ -78,6 +78,9 @@ CASES = [
     *each("CAST({} AS INT64)", ["flag", "float", "real", "num"]),
     *each("CAST({} AS FLOAT64)", ["int", "num"]),
     *each("CAST({} AS NUMERIC)", ["int", "float", "real"]),
+    # Around half a billionth, and around a million, where the method changes.
+    *each("CAST(small * {} + small2 * 1e-10 AS NUMERIC)", ["5e-10", "76923.0769230765", "0.1"]),
+    "CAST((999999 + small2 / 1024) * small / 13 + small3 * 5e-10 AS NUMERIC)",
     *each("CAST({} AS {})", ["day", "civil", "moment"], ["DATE", "DATETIME", "TIMESTAMP"]),
     *each("{}(moment_text AS {})", ["CAST", "SAFE_CAST"], ["DATETIME", "TIMESTAMP"]),
     *each("CAST(moment_text || {} AS TIMESTAMP)", ["IF(moment_text LIKE '%:%', ' UTC', '')"]),
@@ -118,6 +121,7 @@ CASES = [
     r"REGEXP_REPLACE(str, '(a)(b)?', r'\2\1')",
     *(together(f"{{}}({x})", ["MD5", "SHA1", "SHA256"]) for x in ["str", "bytes"]),
     "(TO_HEX(bytes), TO_BASE64(bytes))",
+    together("{}TO_HEX({}(str))", ["", "SAFE."], ["MD5", "SHA1", "SHA256", "SAFE.MD5"]),
     together("str {} (NULL, 'a%')", ["LIKE ANY", "NOT LIKE ALL"]),
     together("str {} (str2, '%b')", ["LIKE ANY", "LIKE ALL", "NOT LIKE ANY", "NOT LIKE ALL"]),
     together("str {}LIKE {} UNNEST(IF(flag, strs, NULL))", ["", "NOT "], ["ANY", "ALL"]),
@@ -174,6 +178,7 @@ CASES = [
     ),
     "(ARRAY_TO_STRING(strs, str), ARRAY_TO_STRING(strs, '-', str))",
     "ARRAY_TO_STRING(IF(flag, strs, NULL), '-')",
+    together("{}ARRAY_TO_STRING({}, str)", ["", "SAFE."], ["[str2]", "[str2, '', NULL, str3]"]),
     *each("TO_JSON_STRING(GENERATE_ARRAY(small, small2{}))", ["", ", 3", ", -2"]),
     "GENERATE_ARRAY(0, 3, small)",
     # JSON.

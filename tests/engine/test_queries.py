@@ -63,6 +63,7 @@ AGGREGATES = [
             "n IGNORE NULLS ORDER BY id DESC",
             "n ORDER BY id LIMIT 1",
             "n IGNORE NULLS ORDER BY id LIMIT 1",
+            "IF(b, STRUCT(NULLIF(n, 3)), NULL) IGNORE NULLS ORDER BY NULLIF(id, 2) LIMIT 1",
             "n RESPECT NULLS ORDER BY id LIMIT 2",
             "n LIMIT 0",
             "id ORDER BY x, id",
@@ -203,6 +204,11 @@ QUERIES = [
     "SELECT id, key, value.text FROM d.events, UNNEST(params)",
     "SELECT * FROM UNNEST([STRUCT(1 AS a, 'x' AS b), (2, 'y')]) WITH OFFSET",
     "SELECT (SELECT value.text FROM UNNEST(params) WHERE key = 'k') FROM d.events",
+    *(
+        f"SELECT (SELECT AS STRUCT 1, value FROM UNNEST(params) WHERE key = {key} LIMIT 1) "
+        "FROM d.events"
+        for key in ["'k'", "'absent'", "CAST(NULL AS STRING)"]
+    ),
     "SELECT (SELECT COALESCE(p.value.text, CAST(p.value.number AS STRING)) "
     "FROM UNNEST(params) AS p WITH OFFSET AS o WHERE p.key = 'twice' ORDER BY o LIMIT 1) "
     "FROM d.events",
@@ -304,6 +310,27 @@ def test_order_equals_zetasql(connection, engine: Engine, sql: str) -> None:
 def test_both_fail(connection, engine: Engine, sql: str) -> None:
     assert outcome(lambda: evaluate(connection, sql)) == ERROR
     assert outcome(lambda: engine.query(sql)) == ERROR
+
+
+@pytest.mark.parametrize(
+    "totals",
+    [
+        "COUNT(*) OVER w AS k, COUNT(DISTINCT n) OVER w AS d, SUM(x) OVER w AS t, "
+        "MIN(s) OVER w AS m, ARRAY_LENGTH(ARRAY_AGG(n) OVER w) AS l FROM d.t "
+        "WINDOW w AS (PARTITION BY g, b, g)",
+        "SUM(n) OVER (PARTITION BY STRUCT(g, b), 1 + 1) AS t FROM d.t",
+        "SUM(n) OVER (PARTITION BY g) AS t, SUM(n) OVER (PARTITION BY b) AS u FROM d.t",
+        "COUNT(*) OVER (PARTITION BY g ROWS CURRENT ROW) AS k FROM d.t",
+        "SUM(SUM(n)) OVER (PARTITION BY g) AS t FROM d.t GROUP BY id, g",
+        "(SELECT SUM(k) FROM (SELECT COUNT(*) OVER (PARTITION BY e > n) AS k "
+        "FROM UNNEST(a) AS e)) AS k FROM d.t",
+    ],
+)
+def test_stored_totals_of_partitions_equal_zetasql(connection, engine: Engine, totals) -> None:
+    sql = f"SELECT id, {totals}"
+    engine.run(f"CREATE OR REPLACE TABLE d.totals AS {sql}")
+    stored = as_text(engine.query("SELECT * FROM d.totals"))
+    assert sorted(stored) == sorted(as_text(evaluate(connection, sql)))
 
 
 def test_any_value_is_null_only_when_every_row_is(engine: Engine) -> None:

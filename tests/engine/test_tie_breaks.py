@@ -4,6 +4,7 @@ import duckdb
 import pytest
 
 from ga4flow.engine import Engine
+from ga4flow.engine.translate import tie_breaks
 from tests.engine.comparison import as_text
 from tests.engine.reference import evaluate
 
@@ -42,4 +43,12 @@ def test_a_view_breaks_ties_that_come_after_it_was_made(connection):
     query = RANKED.format("PARTITION BY g ORDER BY n")
     Engine(connection).run(f"CREATE VIEW d.v AS {query}; {TIED}")
     ranks = dict(connection.execute("SELECT s, r FROM d.v").fetchall())
+    assert ranks == {"e": 1, "a": 2, "b": 3, "d": 1, "c": 2}
+
+
+def test_more_ties_than_can_be_listed_are_all_broken(connection, monkeypatch):
+    monkeypatch.setattr(tie_breaks, "_MOST_LISTED", 0)
+    query = RANKED.format("PARTITION BY g ORDER BY n")
+    Engine(connection).run(f"{TIED}; CREATE TABLE d.made AS {query}")
+    ranks = dict(connection.execute("SELECT s, r FROM d.made").fetchall())
     assert ranks == {"e": 1, "a": 2, "b": 3, "d": 1, "c": 2}

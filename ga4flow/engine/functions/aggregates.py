@@ -27,6 +27,10 @@ def _array_agg(call: Aggregation) -> str:
     if call.limit == 1 and call.order and not call.node.distinct:
         # This keeps one row for each group, where list() would keep and sort them all.
         rows = replace(call, order=())
+        if call.ignores_nulls:
+            # arg_min skips NULLs by itself, and a FILTER costs a pass over all the columns.
+            first = replace(rows, where="").of("arg_min", value, sort_key(call.order))
+            return f"CASE WHEN {first} IS NOT NULL THEN [{first}] END"
         first = rows.of("arg_min_null", value, sort_key(call.order))
         return f"CASE WHEN {rows.of('count', '*')} > 0 THEN [{first}] END"
     return call.of("list") if call.limit is None else f"({call.of('list')})[1:{call.limit}]"

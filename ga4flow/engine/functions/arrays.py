@@ -6,20 +6,14 @@ from ga4flow.engine.functions.calls import Call, Rule, by_zetasql
 from ga4flow.engine.templates import map_array
 from ga4flow.engine.values import decode
 
-
-def _element(first: int, otherwise: str) -> str:
-    return (
-        f"CASE WHEN $1 >= {first} AND $1 < len($0) + {first} "
-        f"THEN list_extract($0, $1 + {1 - first}) "
-        f"WHEN $0 IS NOT NULL AND $1 IS NOT NULL THEN {otherwise} END"
-    )
+_LONGEST = 2**32
 
 
 def _fixed_position(call: Call, first: int) -> int | None:
     """Returns DuckDB's index for a literal one that an array could have. Its SQL is far shorter."""
     is_literal = call.node.argument_list[1].node_kind == "Literal"
     index = decode(call.node.argument_list[1].value, call.type(1)) if is_literal else None
-    return index + 1 - first if isinstance(index, int) and first <= index <= 2**32 else None
+    return index + 1 - first if isinstance(index, int) and first <= index <= _LONGEST else None
 
 
 def _checked_element(call: Call, first: int) -> str:
@@ -29,13 +23,21 @@ def _checked_element(call: Call, first: int) -> str:
             f"THEN FAIL{{'Array index {position - 1 + first} is out of bounds'}} "
             f"ELSE list_extract($0, {position}) END"
         )
-    return call.fill(_element(first, "FAIL{'Array index ' || $1 || ' is out of bounds'}"))
+    return call.fill(
+        f"CASE WHEN $1 >= {first} AND $1 < len($0) + {first} "
+        f"THEN list_extract($0, $1 + {1 - first}) WHEN $0 IS NOT NULL AND $1 IS NOT NULL "
+        "THEN FAIL{'Array index ' || $1 || ' is out of bounds'} END"
+    )
 
 
 def _safe_element(call: Call, first: int) -> str:
     if position := _fixed_position(call, first):
         return call.fill(f"list_extract($0, {position})")
-    return call.fill(_element(first, "NULL"))
+    array, index = call.arguments
+    place = call.fill(
+        f"CASE WHEN $0 BETWEEN {first} AND {_LONGEST} THEN $0 + {1 - first} END", index
+    )
+    return f"list_extract({array}, {place})"
 
 
 def _make_array(call: Call) -> str:
@@ -62,6 +64,14 @@ def _to_string(call: Call) -> str:
         f"CASE WHEN {given} THEN substring(coalesce(list_aggregate(list_transform({texts}, "
         "lambda part: $1 || part), 'string_agg', ''), ''), length($1) + 1) END"
     )
+
+
+def _join(call: Call) -> str:
+    """Joins texts without building their array, where the call writes it out."""
+    array, separator = call.arguments
+    if getattr(call.node.argument_list[0], "function", "") == "$make_array" and array[0] == "[":
+        return f"concat_ws({separator}, {array[1:-1]})"
+    return _to_string(call)
 
 
 def _to_bytes(call: Call) -> str:
@@ -97,7 +107,8 @@ RULES: dict[str, Rule] = {
     "array_length(ARRAY)": "len($0)",
     "array_concat(ARRAY, ...)": lambda call: f"({' || '.join(call.arguments)})",
     "array_reverse(ARRAY)": "CASE WHEN $0 IS NOT NULL THEN list_reverse($0) END",
-    "array_to_string(ARRAY, STRING, ...)": _to_string,
+    "array_to_string(ARRAY, STRING)": _join,
+    "array_to_string(ARRAY, STRING, STRING)": _to_string,
     "array_to_string(ARRAY, BYTES, ...)": _to_bytes,
     "array_first(ARRAY)": _end("ARRAY_FIRST", 1),
     "array_last(ARRAY)": _end("ARRAY_LAST", -1),

@@ -76,8 +76,14 @@ CASTS: dict[tuple[str, str], str | Callable[[str, bool], str]] = {
     ("DATETIME", "TIME"): "CAST($0 AS TIME)",
     ("DATETIME", "TIMESTAMP"): "make_timestamptz(epoch_us($0))",
     ("FLOAT64", "INT64"): _parsed("INT64", "TRY_CAST(round($0) AS BIGINT)"),
-    # Through text, because DuckDB would scale the number in floating point.
-    ("FLOAT64", "NUMERIC"): _parsed("NUMERIC", "TRY_CAST(printf('%.40f', $0) AS DECIMAL(38,9))"),
+    # Scaling a number below a million errs by at most 1/16, which matters only near a half.
+    # Others go through text, which is exact and far slower.
+    ("FLOAT64", "NUMERIC"): _parsed(
+        "NUMERIC",
+        "CASE WHEN abs($0) < 1e6 AND abs($0 * 1e9 - round($0 * 1e9)) < 0.4 "
+        "THEN CAST(CAST(CAST($0 * 1e9 AS BIGINT) AS DECIMAL(20,0)) * 0.000000001 AS DECIMAL(38,9)) "
+        "ELSE TRY_CAST(printf('%.40f', $0) AS DECIMAL(38,9)) END",
+    ),
     ("FLOAT64", "STRING"): f"CASE WHEN isnan($0) THEN 'nan' ELSE {FLOAT_TEXT} END",
     ("INT64", "BOOL"): "$0 <> 0",
     ("INT64", "FLOAT64"): "CAST($0 AS DOUBLE)",

@@ -1,7 +1,16 @@
 """Hashes, and conversions between text, bytes and code points."""
 
 from ga4flow.engine.functions import udfs
-from ga4flow.engine.functions.calls import Rule, all_by_zetasql, fast_path
+from ga4flow.engine.functions.calls import Call, Rule, all_by_zetasql, fast_path
+
+
+def _to_hex(call: Call) -> str:
+    """Returns bytes as hexadecimal text, which DuckDB's hashes are to begin with."""
+    is_hash = getattr(call.node.argument_list[0], "function", "") in ("md5", "sha1", "sha256")
+    if is_hash and call.arguments[0].startswith("unhex("):
+        return call.arguments[0].removeprefix("unhex")
+    return call.fill("lower(hex($0))")
+
 
 RULES: dict[str, Rule] = {
     "farm_fingerprint(STRING)": f"{udfs.FINGERPRINT}(encode($0))",
@@ -10,7 +19,7 @@ RULES: dict[str, Rule] = {
     "sha1(STRING|BYTES)": "unhex(sha1($0))",
     "sha256(STRING|BYTES)": "unhex(sha256($0))",
     "generate_uuid()": "CAST(uuid() AS VARCHAR)",
-    "to_hex(BYTES)": "lower(hex($0))",
+    "to_hex(BYTES)": _to_hex,
     "to_base64(BYTES)": "to_base64($0)",
     "from_hex(STRING)": "CASE WHEN NOT regexp_full_match($0, '[0-9a-fA-F]*') "
     "THEN FAIL{'Failed to decode invalid hexadecimal string: ' || $0} ELSE unhex($0) END",

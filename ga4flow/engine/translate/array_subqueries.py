@@ -32,23 +32,23 @@ def fits(subquery: TreeNode) -> bool:
 def translate(translation: Translation, subquery: TreeNode) -> str:
     """Returns the value of a SubqueryExpr that fits."""
     if translation.key_lists is not None:
-        return _translate(translation, subquery, is_nested=True)
+        return _translate(translation, subquery)
     translation.key_lists = {}
     try:
-        value = _translate(translation, subquery, is_nested=False)
+        value = _translate(translation, subquery)
         return look_ups.with_key_lists(value, translation.key_lists)
     finally:
         translation.key_lists = None
 
 
-def _translate(translation: Translation, subquery: TreeNode, *, is_nested: bool) -> str:
+def _translate(translation: Translation, subquery: TreeNode) -> str:
     source, *steps = _scans(subquery.subquery)
     row = variable()
     rows = translation.expression(source.array_expr_list[0])
     element = source.element_column_list[0]
     translation.substitutes[element.id] = row
 
-    may_look_up = is_nested and subquery.subquery_type == "SCALAR"
+    may_look_up = subquery.subquery_type == "SCALAR"
     if source.array_offset_column:
         offset = source.array_offset_column.column
         sorts = [step for step in steps if step.node_kind == "OrderByScan"]

@@ -17,6 +17,8 @@ from ga4flow.engine.translate.select import ROW_ID, Select, row_count, select_li
 if TYPE_CHECKING:
     from ga4flow.engine.translate.translation import Translation
 
+_WRITES = ("CreateTableAsSelectStmt", "InsertStmt")
+
 
 class _Input:
     """The input of a scan, with a column for each expression that the scan needs.
@@ -102,6 +104,10 @@ def analytic_scan(translation: Translation, node: TreeNode) -> Select:
     has_arrays = any("ARRAY" in column.type.kinds for column in columns)
     source = _Input(translation, input_scan, narrow=has_arrays)
     results = dict.fromkeys(deferred, "NULL")
+    # A view keeps its window, since DuckDB can move a reader's filter below that and not the join.
+    is_joined = (
+        translation.analysis.kind in _WRITES and source.numbered is None and _has_only_totals(node)
+    )
     for group in node.function_group_list:
         window, partition = "", []
         if group.partition_by:
@@ -122,11 +128,14 @@ def analytic_scan(translation: Translation, node: TreeNode) -> Select:
         for each in group.analytic_function_list:
             frame = _frame(each.expr.window_frame, order) if each.expr.window_frame else ""
             over = f" OVER ({window}{order_by(order)}{frame})"
-            results[each.column.id] = _call(source, each.expr, over)
-    if source.numbered is None:
-        return Select(f"SELECT {select_list(columns, results)} FROM ({source.sql})")
+            results[each.column.id] = _call(source, each.expr, "" if is_joined else over)
     windows = {each.sql: results[each.id] for each in columns if each.id in results}
-    rows = _with_windows(source.numbered, windows, source.sql)
+    if is_joined:
+        rows = _with_totals(source.sql, windows, partition)
+    elif source.numbered:
+        rows = _with_windows(source.numbered, windows, source.sql)
+    else:
+        return Select(f"SELECT {select_list(columns, results)} FROM ({source.sql})")
     return Select(f"SELECT {select_list(columns)} FROM ({rows})")
 
 
@@ -140,6 +149,28 @@ def _with_windows(rows: str, windows: Mapping[str, str], over: str) -> str:
     return f"SELECT * FROM ({rows}) JOIN (SELECT {items} FROM ({over})) USING ({ROW_ID})"
 
 
+def _has_only_totals(scan: TreeNode) -> bool:
+    """Tells whether each window function is an aggregate of the same whole partitions."""
+    group, *others = scan.function_group_list
+    frames = [each.expr.window_frame for each in group.analytic_function_list]
+    return bool(group.partition_by and not (group.order_by or others)) and all(
+        frame
+        and frame.start_expr.boundary_type == "UNBOUNDED_PRECEDING"
+        and frame.end_expr.boundary_type == "UNBOUNDED_FOLLOWING"
+        for frame in frames
+    )
+
+
+def _with_totals(rows: str, totals: Mapping[str, str], keys: Sequence[str]) -> str:
+    """Adds aggregates of the rows that share the keys by a join, which sorts nothing."""
+    kept, names = variable(), {key: variable() for key in keys}
+    items = [f"{key} AS {name}" for key, name in names.items()]
+    items += [f"{sql} AS {name}" for name, sql in totals.items()]
+    groups = f"SELECT {', '.join(items)} FROM {kept} GROUP BY {', '.join(names)}"
+    same = " AND ".join(f"{key} IS NOT DISTINCT FROM {name}" for key, name in names.items())
+    return f"WITH {kept} AS MATERIALIZED ({rows}) SELECT * FROM {kept} JOIN ({groups}) ON {same}"
+
+
 def _call(source: _Input, node: TreeNode, over: str = "") -> str:
     with source.translation.locating(node):
         rule = AGGREGATE_FUNCTIONS.rules[AGGREGATE_FUNCTIONS.match(node)]
@@ -147,7 +178,7 @@ def _call(source: _Input, node: TreeNode, over: str = "") -> str:
         if node.error_mode == "SAFE_ERROR_MODE":
             raise unsupported(f"SAFE.{name}")
         call = Aggregation(node, [source.argument(each) for each in node.argument_list], over=over)
-        if over:
+        if node.node_kind == "AnalyticFunctionCall":
             return rule(call)
         if having := node.having_modifier:
             if name != "ANY_VALUE" or having.having_expr.type.kind == "ARRAY":

@@ -37,8 +37,9 @@ def position(translation: Translation, source: TreeNode, steps: Sequence[TreeNod
     if limit.offset or row_count(limit.limit) != 1:
         return None
     key, wanted = test.argument_list
+    value = translation.expression(wanted)
     # A computed value might fail, where an empty array would never have asked for it.
-    if not (value := translation.column(wanted.column)).isidentifier():
+    if not (wanted.node_kind == "Literal" or value.isidentifier()):
         return None
     name = list(element.type.members)[key.field_idx]
     keys = translation.key_lists.setdefault((array.column.sql, name), variable())
@@ -55,15 +56,15 @@ def with_key_lists(sql: str, key_lists: dict[tuple[str, str], str]) -> str:
 
 
 def _is_key_test(test: TreeNode, element: Column) -> bool:
-    """Tells whether it is `element.key = wanted`, for text, with `wanted` from outside."""
+    """Tells whether it is `element.key = wanted`, for text that does not vary by element."""
     if not (test.node_kind == "FunctionCall" and test.function == "$equal"):
         return False
     key, wanted = test.argument_list
+    is_outer = wanted.node_kind == "ColumnRef" and wanted.is_correlated
     return bool(
         key.node_kind == "GetStructField"
         and key.type.kind == "STRING"
         and key.expr.node_kind == "ColumnRef"
         and key.expr.column == element
-        and wanted.node_kind == "ColumnRef"
-        and wanted.is_correlated
+        and (wanted.node_kind == "Literal" or is_outer)
     )

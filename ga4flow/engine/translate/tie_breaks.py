@@ -11,7 +11,7 @@ from ga4flow.engine.interrupts import interruptibly
 from ga4flow.engine.parse.tree import Column, TreeNode
 
 # It bounds the length of the condition, however many rows are alike.
-_BUCKETS = 2**17
+_MOST_LISTED = 20_000
 
 
 def defer(analytic_scan: TreeNode) -> tuple[TreeNode, dict[int, TreeNode]]:
@@ -48,10 +48,13 @@ def defer(analytic_scan: TreeNode) -> tuple[TreeNode, dict[int, TreeNode]]:
 
 def tied(connection: duckdb.DuckDBPyConnection, rows: str, keys: str) -> str | None:
     """Returns a condition that holds where rows share the keys, and seldom elsewhere, or None."""
-    bucket = f"hash({keys}) % {_BUCKETS}"
-    sql = f"SELECT DISTINCT {bucket} FROM ({rows}) GROUP BY {keys} HAVING count(*) > 1"
-    found = interruptibly(connection, lambda: connection.execute(sql).fetchall())
-    return f"{bucket} IN ({', '.join(str(each) for (each,) in found)})" if found else None
+    shared = f"SELECT hash({keys}) FROM ({rows}) GROUP BY {keys} HAVING count(*) > 1"
+    first = f"{shared} LIMIT {_MOST_LISTED + 1}"
+    found = interruptibly(connection, lambda: connection.execute(first).fetchall())
+    if len(found) <= _MOST_LISTED:
+        # DuckDB tests a list before it computes the rows' other columns, and a subquery after.
+        shared = ", ".join(f"'{each}'" for (each,) in found)
+    return f"hash({keys}) IN ({shared})" if found else None
 
 
 def _is_key_only(column: Column) -> bool:
