@@ -1,4 +1,4 @@
-"""What a month of intraday runs bills and stores. Each run rereads the day so far."""
+"""What a month of intraday runs bills and stores. Each run rereads the export's day so far."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -18,6 +18,10 @@ HOURS_TO_EXPORT = 12
 """How long after midnight the daily export is taken to arrive."""
 _OPEN_DAYS = [(hour + 1) / 24 + (hour < HOURS_TO_EXPORT) for hour in range(24)]
 """How many days' events the intraday tables hold, at the end of each hour."""
+REDONE_MINUTES = 30
+"""A run works again on the earlier events of the users who have new ones, taken to be this many."""
+_SESSION_STEPS = ("visits", "session_touches", "session_days")
+"""The daily models whose SQL intraday_session_days runs, on just those users."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,9 @@ def intraday_month(
     loaded = {action.name: action for action in growth.run.actions}
     twins = {name: loaded[_twin(name)] for name in sorted(hourly) if _twin(name) in loaded}
     measured = [action for action in last.actions if action.name in hourly]
+    minutes, dataset = property.settings.intraday_minutes, property.tables_dataset
+    # One local run cannot show how many users change between two, so this one is never measured.
+    by_user = f"{dataset}.intraday_session_days"
     if rows := _intraday_rows(growth, measured, property):
         base = _MeasuredGrowth(
             *(growth.meter, growth.run, growth.catalog, growth.definitions),
@@ -59,17 +66,23 @@ def intraday_month(
         )
         factor = scale.events_per_day / rows
         hours = [replace(base, scope=Scope(days), factor=factor * days) for days in _OPEN_DAYS]
-        each = fmean(run_bytes(hour, measured, scale) for hour in hours)
+        whole = [action for action in measured if action.name != by_user]
+        each = fmean(run_bytes(hour, whole, scale) for hour in hours)
         priced, how = {action.name for action in measured}, "Scaled from the last local run."
     else:
-        each = fmean(
-            run_bytes(replace(growth, scope=Scope(days)), twins.values(), scale)
-            for days in _OPEN_DAYS
-        )
+        whole = [twin for name, twin in twins.items() if name != by_user]
+        each = fmean(run_bytes(replace(growth, scope=Scope(d)), whole, scale) for d in _OPEN_DAYS)
         priced = set(twins)
         how = "Priced like the daily models. Play an intraday file last to have them measured."
-    minutes = property.settings.intraday_minutes
     runs, days = DAYS_A_MONTH * 24 * 60 / minutes, fmean(_OPEN_DAYS)
+    if by_user in twins:
+        steps = [loaded[name] for s in _SESSION_STEPS if (name := f"{dataset}.{s}") in loaded]
+        changed = Scope((minutes + REDONE_MINUTES) / (24 * 60))
+        each += run_bytes(replace(growth, scope=changed), steps, scale)
+        # Deleting those users' rows is billed for the whole table.
+        each += growth.holding(twins[by_user], scale).bytes_a_day * days
+        priced.add(by_user)
+        how = f"The session steps read {minutes + REDONE_MINUTES} minutes' events. {how}"
     replaced = (twin for name, twin in twins.items() if growth.catalog.models[name].kind != "view")
     holdings = [
         replace(holding, days=days, changing_days=days, replaced_days=runs * days)

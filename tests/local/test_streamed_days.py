@@ -58,6 +58,11 @@ def test_a_day_is_loaded_once_the_files_show_it_overdue_and_its_daily_file_repla
     assert live() == [("daily", False), ("today", True)]
     assert status()["streamed"] == []
 
+    # The live views are rebuilt once no intraday day is open, though no setting asks for them.
+    ga4flow("run", write(project, 4, [event(4, "today")]))
+    ga4flow("rebuild", "events_live", *WAREHOUSE)
+    assert live() == [("daily", False), ("today", False)]
+
 
 def test_with_the_setting_a_backlog_is_one_load(project):
     (project / "ga4flow.yaml").write_text(CONFIG + "streaming_only: true\n")
@@ -75,8 +80,8 @@ def test_old_days_leave_the_live_views_although_no_intraday_table_comes_any_more
     with open_pipeline(project) as pipeline:
         pipeline.now = datetime(2024, 3, 3, tzinfo=UTC)
         pipeline.play(1, [event(1)])
-        for number in (2, 3):
-            pipeline.runtime.play(*read_exports([intraday(project, number, "a")], print))
+        pipeline.runtime.store(*read_exports([intraday(project, 2, "a")], print))
+        pipeline.runtime.play(*read_exports([intraday(project, 3, "a")], print))
         pipeline.play(2, [event(2)])
         assert len(pipeline.rows("SELECT * FROM events_live")) == 3
 

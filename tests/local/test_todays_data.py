@@ -1,8 +1,12 @@
+"""The hourly models, on the real sessions. Each run is slow, so one story has all the cases."""
+
 import pytest
 
 from ga4flow.cost.bill import last_bill
+from ga4flow.cost.billing import Meter
 from ga4flow.generator import Site
 from ga4flow.local.files.exports import read_exports
+from ga4flow.local.runtime import Runtime, with_settings
 from ga4flow_pipeline.coordinator import erasure
 from tests.local.test_privacy import holders, visit
 from tests.pipeline import CONFIG, day, event, ga4flow, only, open_pipeline, query, write
@@ -11,53 +15,144 @@ pytestmark = pytest.mark.slow
 
 SITE = Site(events_per_day=300)
 LIVE = CONFIG + only("events_live", "sessions_live", "intraday_sessions")
+STEPS = {"intraday_events", "intraday_session_days", "intraday_transactions", "intraday_sessions"}
+
+
+def traffic(number):
+    return SITE.export(day(number)).to_pylist()
+
+
+def stream(pipeline, number, rows):
+    file = write(pipeline.project, number, rows, f"events_intraday_{day(number):%Y%m%d}.json")
+    pipeline.runtime.store(*read_exports([file], print))
+
+
+def hourly(pipeline):
+    """Returns how many runs the hour took."""
+    before = len(pipeline.runs())
+    pipeline.runtime.handlers.run_dataform(b'{"tags": ["ga4_hourly"]}')
+    pipeline.runtime.drain()
+    assert pipeline.runtime.failures() == []
+    return len(pipeline.runs()) - before
+
+
+def live(pipeline):
+    return [
+        sorted(pipeline.rows(f"SELECT * EXCEPT (is_intraday) FROM {name}_live"), key=str)
+        for name in ("events", "sessions")
+    ]
+
+
+def assert_the_last_run_was_cheap(pipeline):
+    """It read no unchanged day, no stored event of an unchanged user, and no growing history."""
+    runtime, meter = pipeline.runtime, Meter(pipeline.warehouse, {})
+    year, two_years = (last_bill(runtime, 10**6, history) for history in (365, 730))
+    read = {each.name: each.tables for each in year.actions}
+    events = "ga4_shop.intraday_events"
+    assert [name for name in read[events] if "events_intraday" in name] == [
+        "analytics_111.events_intraday_20240304"
+    ]
+    assert 0 < read["ga4_shop.intraday_session_days"][events] < meter.table_bytes(events) / 30
+
+    def billed_a_run(bill):
+        (work,) = (each for each in bill.month.work if each.name == "intraday")
+        return work.billed_bytes / work.runs
+
+    # After a longer interval, more users have changed.
+    config = with_settings(runtime.config, "shop", {"intraday_minutes": 180})
+    rarer = last_bill(Runtime(pipeline.warehouse, config, "shop", runtime.config_file), 10**6)
+    assert billed_a_run(year) == billed_a_run(two_years) < billed_a_run(rarer)
+
+
+def put_in_older_steps(project):
+    """Returns a function that puts the current ones back, as an upgrade does."""
+    folder = project / "dataform/definitions/intraday"
+    current = {path: path.read_text() for path in folder.glob("intraday_[st]*")}
+    for path in current:
+        path.unlink()
+    older = {"intraday_sessions": "sessions", "intraday_visits": "visits"}
+    config = 'config { type: "table", tags: [ga4.hourlyTag] }'
+    for name, source in older.items():
+        (folder / f"{name}.sqlx").write_text(f'{config}\nSELECT * FROM ${{ref("{source}")}}')
+
+    def upgrade():
+        (folder / "intraday_visits.sqlx").unlink()
+        for path, text in current.items():
+            path.write_text(text)
+
+    return upgrade
 
 
 def test_live_tables_are_what_the_final_export_will_give_and_count_no_day_twice(project):
     (project / "ga4flow.yaml").write_text(LIVE + "intraday: streaming\n")
-
-    def hourly():
-        before = len(pipeline.runs())
-        pipeline.runtime.handlers.run_dataform(b'{"tags": ["ga4_hourly"]}')
-        pipeline.runtime.drain()
-        return len(pipeline.runs()) - before
-
-    def stream(number, events=None):
-        rows = SITE.export(day(number))[:events]
-        file = write(project, number, rows, f"events_intraday_{day(number):%Y%m%d}.parquet")
-        pipeline.runtime.store(*read_exports([file], print))
-
-    def live(name):
-        return sorted(pipeline.rows(f"SELECT * EXCEPT (is_intraday) FROM {name}_live"), key=str)
+    upgrade = put_in_older_steps(project)
+    theirs = visit(3, "forget-me")
+    theirs[-1]["ecommerce"]["transaction_id"] = "another order"
+    # Only one of this device's events is the forgotten person's.
+    theirs += [event(3, "shared"), event(3, "shared", "10:05", fields={"user_id": "forget-me"})]
+    steady = [*visit(3, "stays"), *theirs, event(3, "owl", at="00:01")]
 
     with open_pipeline(project) as pipeline:
-        for number in (1, 2):
-            pipeline.store(number, SITE.export(day(number)))
+        pipeline.store(1, traffic(1) + visit(1, "stays") + visit(1, "forget-me"))
+        pipeline.store(2, [*traffic(2), event(2, "owl", at="23:59")])
         pipeline.sweep()
-        assert hourly() == 0
-        stream(3)
-        stream(4, events=100)
-        assert (hourly(), hourly()) == (1, 0)
-        both = last_bill(pipeline.runtime, habits=None).scanned_bytes
-        stream(4, events=101)
-        assert hourly() == 1
-        assert last_bill(pipeline.runtime, habits=None).scanned_bytes < both / 2
-        stream(4)
-        assert hourly() == 1
+        assert hourly(pipeline) == 0
+
+        # New steps are built at once, and a forgotten user leaves them and those that are gone.
+        stream(pipeline, 3, steady + [event(3, user) for user in ("late", "edited", "withdrawn")])
+        assert hourly(pipeline) == 1
+        pipeline.expire(1)
+        upgrade()
+        pipeline.sweep()
         assert pipeline.runtime.failures() == []
-        months = [last_bill(pipeline.runtime, 10**6, history).month for history in (365, 730)]
-        year, two = ({w.name: w.billed_bytes for w in month.work}["intraday"] for month in months)
-        assert year == two
-        early = live("events"), live("sessions")
+        assert STEPS | {"intraday_visits"} <= holders(pipeline, "forget-me")
+        pipeline.runtime.coordinator.update(lambda state: erasure.forget(state, ["forget-me"]))
+        pipeline.sweep()
+        assert holders(pipeline, "forget-me") == set()
+        assert holders(pipeline, "stays") >= STEPS
+        shared = "SELECT event_count FROM sessions_live WHERE user_pseudo_id = 'shared'"
+        assert pipeline.rows(shared) == [(1,)]
+
+        owl = "SELECT page_views FROM {} user_pseudo_id = 'owl'"
+        assert pipeline.rows(owl.format("sessions_live WHERE is_intraday AND")) == [(2,)]
+        assert pipeline.rows(owl.format("sessions WHERE")) == [(1,)]
+
+        # An event comes before those already there, one changes, one goes, and a day begins.
+        third = [
+            *steady,
+            *traffic(3),
+            event(3, "late", at="09:50", params={"source": "earlier"}),
+            event(3, "late"),
+            event(3, "edited", params={"source": "filled in"}),
+        ]
+        fourth = [*traffic(4)[:200], event(4, "no session", session=None), event(4, "undone")]
+        stream(pipeline, 3, third)
+        stream(pipeline, 4, fourth)
+        assert (hourly(pipeline), hourly(pipeline)) == (1, 0)
+
+        table = "ga4_shop.intraday_session_days"
+        pipeline.warehouse.rows(f"CREATE TABLE main.before AS FROM {table}")
+        # The second of these is gone an hour later, so its user's earlier digest returns.
+        fourth += [event(4, "missed")]
+        stream(pipeline, 4, [*fourth, event(4, "undone", "10:05")])
+        assert hourly(pipeline) == 1
+        assert_the_last_run_was_cheap(pipeline)
+
+        # Had that run failed at its second step, the next would have to make up for it.
+        pipeline.warehouse.rows(f"DELETE FROM {table}; INSERT INTO {table} FROM main.before")
+        fourth += traffic(4)[200:]
+        stream(pipeline, 4, fourth)
+        assert hourly(pipeline) == 1
+        early = live(pipeline)
         assert pipeline.rows("SELECT MAX(event_date) FROM events") == [(day(2),)]
 
         # The intraday tables are still there, and no hourly run comes between.
-        for number in (3, 4):
-            pipeline.play(number, SITE.export(day(number)))
-            assert (live("events"), live("sessions")) == early
+        for number, rows in ((3, third), (4, fourth)):
+            pipeline.play(number, rows)
+            assert live(pipeline) == early
         assert early[1] == sorted(pipeline.rows("SELECT * FROM sessions"), key=str)
         assert pipeline.rows("SELECT LOGICAL_OR(is_intraday) FROM sessions_live") == [(False,)]
-        assert hourly() == 0
+        assert hourly(pipeline) == 0
 
 
 def test_run_takes_an_intraday_file_with_no_setting(project):
@@ -69,39 +164,3 @@ def test_run_takes_an_intraday_file_with_no_setting(project):
         {"page_views": 2, "is_intraday": True}
     ]
     assert query("SELECT page_views FROM sessions") == [{"page_views": 1}]
-
-    # The live views are rebuilt once no intraday day is open.
-    ga4flow("run", write(project, 2, [event(2, at="00:01")]))
-    ga4flow("rebuild", "events_live", "--warehouse", "ga4flow.duckdb")
-    assert query("SELECT COUNT(*) AS n FROM events_live") == [{"n": 2}]
-
-
-def test_new_steps_of_todays_sessions_are_built_at_once_and_a_forgotten_user_leaves_them(project):
-    folder = project / "dataform/definitions/intraday"
-    current = {path: path.read_text() for path in folder.glob("intraday_[st]*")}
-    for path in current:
-        path.unlink()
-    (folder / "intraday_sessions.sqlx").write_text(
-        'config { type: "table", tags: [ga4.hourlyTag] }\nSELECT * FROM ${ref("sessions")}'
-    )
-    (project / "ga4flow.yaml").write_text(LIVE + "intraday: streaming\n")
-    theirs = visit(2, "gone")
-    theirs[-1]["ecommerce"]["transaction_id"] = "another order"
-    today = write(project, 2, visit(2, "stays") + theirs, "events_intraday_20240302.json")
-    with open_pipeline(project) as pipeline:
-        pipeline.play(1, visit(1, "stays") + visit(1, "gone"))
-        pipeline.runtime.store(*read_exports([today], print))
-        pipeline.runtime.handlers.run_dataform(b'{"tags": ["ga4_hourly"]}')
-        pipeline.runtime.drain()
-        pipeline.expire(1)
-        for path, text in current.items():
-            path.write_text(text)
-        pipeline.sweep()
-        assert pipeline.runtime.failures() == []
-        steps = {"intraday_session_days", "intraday_transactions", "intraday_sessions"}
-        assert steps <= holders(pipeline, "gone")
-
-        pipeline.runtime.coordinator.update(lambda state: erasure.forget(state, ["gone"]))
-        pipeline.sweep()
-        assert holders(pipeline, "gone") == set()
-        assert steps <= holders(pipeline, "stays")

@@ -1,12 +1,13 @@
 """The local runtime against Google's own code: ZetaSQL's evaluator, and the Dataform CLI."""
 
 import json
+import re
 import subprocess
 from collections import Counter
 
 import pytest
 
-from ga4flow.engine import Engine, TableCatalog
+from ga4flow.engine import Engine, TableCatalog, TypeChecker
 from ga4flow.engine.analyze.analyzer import analyze
 from ga4flow.engine.resolved import split
 from ga4flow.local.files.exports import read_exports
@@ -26,10 +27,11 @@ REBUILD = {
     "GA4_TABLE": "events_20240304",
     "GA4_DAYS": "20240301-20240304",
     "GA4_LOAD": "false",
-    "GA4_INTRADAY": "20240305",
+    "GA4_INTRADAY": "20240305 20240306",
     "GA4_KEEP_FROM": "20220101",
 }
 ONLY_ADDED_TO = {"forgotten_users", "erasures"}
+TEMPORARY = r"CREATE TEMP TABLE (\w+) AS (.*)"
 
 
 def compiled(files, scope):
@@ -64,6 +66,24 @@ def type_check(connection, scripts):
             assert analyze(statement, TableCatalog(connection)).root
 
 
+def type_check_whole(engine, node, scripts):
+    """Checks scripts whose statements read the temporary tables of earlier ones."""
+    checker = TypeChecker()
+    for name in {node.name, *node.upstream}:
+        checker.declare(name, engine.columns(f"SELECT * FROM `{name}`"))
+    for script in scripts:
+        verdict = checker.check(script_of(script))
+        assert (verdict.findings, verdict.leaves_transaction_open) == ((), False), node.name
+
+
+def as_one_query(node):
+    """Returns a first build's query, with its temporary tables as WITH entries."""
+    made = (re.search(TEMPORARY, each, re.DOTALL) for each in node.compiled.get("preOps", ()))
+    entries = ", ".join(f"{each[1]} AS ({each[2]}\n)" for each in made if each)
+    query = node.compiled["query"]
+    return f"WITH {entries} SELECT * FROM ({query}\n)" if entries else query
+
+
 def assert_equal_to_zetasql(pipeline, scopes, least_filled):
     """Type-checks each model in each scope, and compares it in the first scope that has it.
 
@@ -81,11 +101,15 @@ def assert_equal_to_zetasql(pipeline, scopes, least_filled):
             table, increment = f"SELECT * FROM {node.target}", []
             if node.kind == "incremental":
                 increment = node.increment(engine.query(table).columns)
-            type_check(connection, node.first_build() + increment)
+            if is_script := re.search(TEMPORARY, script_of(increment)):
+                type_check_whole(engine, node, [node.first_build(), increment])
+            else:
+                type_check(connection, node.first_build() + increment)
 
             if node.name not in compared:
                 compared.add(node.name)
                 sql = node.compiled.get("incrementalQuery") or node.compiled["query"]
+                sql = as_one_query(node) if is_script else sql
                 expected = as_set(by_zetasql(connection, sql, encoded))
                 if increment and scope == scopes[0] and node.table not in ONLY_ADDED_TO:
                     engine.run(script_of(increment))  # the query alone would need another analysis

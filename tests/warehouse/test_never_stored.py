@@ -213,7 +213,7 @@ def test_no_table_holds_a_secret_that_was_in_every_text_of_the_export(small_proj
             name: [decoded(str(json.loads(row))) for (row,) in rows]
             for name, rows in pipeline.tables().items()
         }
-        assert (len(tables["events"]), len(tables["intraday_events"])) == (12, 8)
+        assert (len(tables["events"]), len(tables["intraday_events"])) == (12, 6)
         assert [name for name, rows in tables.items() if SECRET in "".join(rows).upper()] == []
         assert all("left=1" in row for row in tables["events"] if "Kept" not in row)
 

@@ -1,4 +1,5 @@
 // The scope of an hourly run: the days that have an intraday table and are not loaded yet.
+const { sqlOf } = require("includes/core/reach");
 const scope = require("includes/core/scope");
 const { core_models, intraday } = require("includes/core/settings");
 const { shards } = require("includes/core/shard");
@@ -23,12 +24,11 @@ function changedDays(ctx) {
   const isPartialBuild = ctx.incremental();
   const kept = days.filter((day) => isPartialBuild && scope.intradayKept.includes(day));
   const changed = days.filter((day) => !kept.includes(day));
-  const filter = isPartialBuild ? onDays("event_date", changed) : "TRUE";
   return {
     /** How to read the changed days from the export, if there are any. */
     shard: changed.length > 0 && shards(table, "", changed, scope.intradayFields),
-    /** A table expression for the changed days of an earlier step. */
-    of: (name) => `(SELECT * FROM ${ctx.ref(name)} WHERE ${filter})`,
+    /** A condition for the rows that are not kept. Where it can, it spares the reading of event_date. */
+    filter: kept.length ? `(${otherThan(kept)})` : "TRUE",
     begin: isPartialBuild ? `BEGIN TRANSACTION;\nDELETE FROM ${ctx.self()} WHERE ${otherThan(kept)}` : "",
     commit: isPartialBuild ? "COMMIT TRANSACTION" : "",
   };
@@ -36,6 +36,11 @@ function changedDays(ctx) {
 
 module.exports = {
   changedDays,
+  /** A query for the intraday rows as `events` would show them. */
+  events: (ctx) =>
+    sqlOf(ctx, "events", {
+      base_events: `(SELECT * EXCEPT (user_digest, changed_event) FROM ${ctx.ref("intraday_events")})`,
+    }),
   table,
   isOn: Boolean(intraday),
   hasSessions: Boolean(intraday) && core_models.sessions && core_models.sessions_live && core_models.intraday_sessions,
@@ -45,6 +50,8 @@ module.exports = {
     "page_totals, session_hash, searches, has_first_visit, is_active_user",
   /** A condition for those days. */
   on: (column) => onDays(column, days),
+  /** A condition for the days before the last of them. */
+  beforeLast: (column) => `${column} < ${date(days[days.length - 1] ?? 0)}`,
   /** A condition for the days from `most` to `least` days before the first of them. */
   earlier: (column, most, least) =>
     days.length ? `${column} BETWEEN ${date(days[0] - most)} AND ${date(days[0] - least)}` : "FALSE",
