@@ -3,7 +3,7 @@
 import pytest
 
 from tests.coordinator.cloud import HOUR, days_ago
-from tests.coordinator.project import HOURLY, LIVE, TODAY, WHOLE_CORE
+from tests.coordinator.project import HOURLY, LIVE, TODAY, WHOLE_CORE, Model
 from tests.coordinator.scenario import Scenario
 
 YESTERDAY, NOW = days_ago(1), days_ago(0)
@@ -43,3 +43,16 @@ def test_a_change_that_a_failed_run_missed_is_read_by_the_next(cloud):
 
     assert kept_after(cloud, NOW) == ""
     assert is_current(cloud)
+
+
+def test_todays_tables_are_built_anew_after_a_run_that_may_have_doubled_their_rows():
+    steps = {"intraday_session_days": Model("incremental", (TODAY,), tags=(HOURLY,))}
+    cloud = Scenario(WHOLE_CORE | steps, loaded=[2], intraday="streaming")
+    kept_after(cloud, NOW)
+    *_, hourly = cloud.dataform.runs.values()
+    cloud.dataform.invoke(hourly.compilation, hourly.selection)
+    cloud.run(HOUR)
+
+    (rebuild,) = (run for run in cloud.new_runs() if run.selection.full_refresh)
+    assert {TODAY, *steps} <= set(rebuild.actions)
+    assert "sessions" not in rebuild.actions

@@ -38,6 +38,24 @@ def drop_expired_days(
         state.requested |= catalog.with_dependents([name]) & state.built.keys()
 
 
+def rebuild_after_stray(
+    state: State, catalog: ModelCatalog, plan: Plan, property: Property
+) -> None:
+    """Has today's tables built anew if a run that may have overlapped another wrote to them.
+
+    intraday_session_days redoes only the users who have changed, so it would keep doubled rows.
+    """
+    events, by_user = (
+        f"{property.tables_dataset}.intraday_{n}" for n in ("events", "session_days")
+    )
+    if by_user in state.built and {events, by_user} & set(plan.actions or catalog.models):
+        actions = catalog.with_dependents([events], replaceable=True) & state.built.keys()
+        state.invalidate(actions)
+        # Ours cost what an hourly run does, so they need no approval.
+        ours = (name for name in actions if ".intraday_" in name)
+        state.approved_builds |= {name: catalog.models[name].fingerprint for name in ours}
+
+
 def skip_idle_hour(state: State, tables: Mapping[date, Shard], property: Property) -> None:
     if property.settings.intraday and HOURLY_TAG in state.tags:
         live = open_days(state, tables, property)

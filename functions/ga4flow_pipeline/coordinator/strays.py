@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from ga4flow_pipeline.config import Property
+from ga4flow_pipeline.coordinator.intraday import rebuild_after_stray
 from ga4flow_pipeline.coordinator.ledger import note_stray
 from ga4flow_pipeline.coordinator.lineage import Lineage
 from ga4flow_pipeline.coordinator.migration import doubt_migration
@@ -76,3 +77,4 @@ def redo(state: State, run: Run, property: Property) -> None:
             doubt_migration(state)
         replaceable = {name for name in rebuilt & models.keys() if not models[name].irreplaceable}
         state.invalidate(state.catalog.with_dependents(replaceable, replaceable=True))
+        rebuild_after_stray(state, state.catalog, plan, property)
