@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
@@ -42,6 +43,8 @@ from ga4flow_project.graph import CompiledAction, actions_of, compile_errors, sc
 # On a larger day one statement keeps the cores busy, and two would only need more memory.
 _SMALL_DAY_ROWS = 100_000
 _MOST_LANES = 4
+# Not events_intraday_* or events_fresh_* as a whole: what reads those is replaced like any table.
+_LOADED_SHARDS = re.compile(r"\.events_(\*|(intraday_|fresh_)?\d)")
 # These models touch no table but their own and those that they ref. A user's might.
 _CORE_FOLDERS = tuple(
     f"definitions/{name}/" for name in ("assertions", "core", "reporting", "staging")
@@ -192,7 +195,7 @@ class LocalDataform:
         last_commit, last = self._done.get(compiled.name, ("", None))
         if last_commit != commit:
             action = compiled.for_coordinator()
-            is_irreplaceable = action.protected or any(".events_" in n for n in action.upstream)
+            is_irreplaceable = action.protected or any(map(_LOADED_SHARDS.search, action.upstream))
             if is_irreplaceable and compiled.is_increment(relations, full_refresh=False):
                 # A person adds new columns in BigQuery, before approving such a change.
                 follow_schema(compiled, executor.warehouse, "ADD")

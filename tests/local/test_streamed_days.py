@@ -89,3 +89,20 @@ def test_old_days_leave_the_live_views_although_no_intraday_table_comes_any_more
         assert pipeline.runtime.failures() == []
         assert pipeline.rows("SELECT * FROM events_live") == []
         assert pipeline.rows("SELECT * FROM intraday_events") == []
+
+
+def test_a_stored_intraday_events_with_fewer_columns_is_replaced(project):
+    model = project / "dataform/definitions/intraday/intraday_events.sqlx"
+    model.with_name("events_live.sqlx").unlink()
+    current = model.read_text()
+    model.write_text(current.replace("user_digest", "older_column"))
+    (project / "ga4flow.yaml").write_text(CONFIG + "intraday: streaming\n")
+    with open_pipeline(project) as pipeline:
+        pipeline.play(1, [event(1, "daily")])
+        pipeline.runtime.play(*read_exports([intraday(project, 2, "today")], print))
+        assert pipeline.rows("SELECT COUNT(older_column) FROM intraday_events") == [(1,)]
+
+        model.write_text(current)
+        pipeline.sweep()
+        assert pipeline.runtime.failures() == []
+        assert pipeline.rows("SELECT COUNT(user_digest) FROM intraday_events") == [(1,)]
