@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import date
+from functools import cache
 from pathlib import Path
 
 from ga4flow.check.trigger_rules import untagged
@@ -158,16 +159,16 @@ def _summarise(runtime: Runtime) -> None:
         say(f"From intraday files, until a daily one is given: {describe_days(streamed)}.\n")
     rows = []
     models = state.catalog.models if state.catalog else {}
+    tables_of = cache(runtime.services.bigquery.tables)
     for name, model in models.items():
         dataset, _, table = name.partition(".")
-        tables = runtime.services.bigquery.tables(model.database, dataset, property.location) or {}
+        tables = tables_of(model.database, dataset, property.location) or {}
         if model.enabled and model.is_relation and table in tables:
             rows.append((table, "view" if model.kind == "view" else f"{tables[table].rows:,}"))
     if rows:
         print_table(("model", "rows"), rows, (False, True))
     queried: Counter[str] = Counter()
-    bigquery = runtime.services.bigquery
-    for table, each in (bigquery.tables("", property.queries_dataset, "") or {}).items():
+    for table, each in (tables_of("", property.queries_dataset, "") or {}).items():
         queried[re.sub(r"_\d{8}$", "_*", table)] += each.rows
     if queried:
         if rows:

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import cache
 from pathlib import Path
 
 from ga4flow.defaults import WAREHOUSE
@@ -115,6 +116,7 @@ def _play(player: Player, exports: Sequence[Export], options: Options) -> Iterat
 
 def _summarise(warehouse: Warehouse, last: Played, folder: Path) -> None:
     rows = []
+    tables_of = cache(LocalBigQuery(warehouse).tables)
     for name, result in last.results.items():
         node = last.selected[name]
         if node.disabled:
@@ -123,7 +125,7 @@ def _summarise(warehouse: Warehouse, last: Played, folder: Path) -> None:
         if result.state != "succeeded":
             shown = result.state
         elif node.kind in ("incremental", "table"):
-            tables = LocalBigQuery(warehouse).tables("", node.dataset, "") or {}
+            tables = tables_of("", node.dataset, "") or {}
             shown = f"{tables[node.table].rows:,}" if node.table in tables else ""
         rows.append((name, node.kind, shown))
     print_table(("action", "type", "rows"), rows, (False, False, True))

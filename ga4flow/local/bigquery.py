@@ -6,7 +6,7 @@ from datetime import date
 from duckdb import CatalogException
 from duckdb.sqltypes import DuckDBPyType
 
-from ga4flow.engine import Engine, TableCatalog, TableFacts, identifier
+from ga4flow.engine import Engine, TableCatalog, TableFacts, identifier, string
 from ga4flow.local.shards import members, shard_metadata
 from ga4flow.local.warehouse import Warehouse
 from ga4flow_pipeline.row_groups import row_groups_query
@@ -21,6 +21,7 @@ _API_TYPES = {
 }
 _VIEW_VERSIONS = """SELECT view_name, hash(sql) % 1000000000 FROM duckdb_views()
     WHERE database_name = current_database() AND schema_name = ?"""
+_COUNTED_AT_ONCE = 200
 
 
 @dataclass(frozen=True)
@@ -29,11 +30,16 @@ class LocalBigQuery:
 
     def tables(self, project: str, dataset: str, location: str) -> dict[str, Table] | None:
         relations = self.warehouse.relations(dataset)
-        tables = {name: self._table(dataset, name, comment) for name, comment in relations.items()}
-        # A view has no time here, so a hash of its SQL shows that it was edited.
-        for name, version in self.warehouse.rows(_VIEW_VERSIONS, dataset):
-            tables[name] = Table(modified=version, rows=0, bytes=0)
-        return tables or None
+        known = {name: shard_metadata(comment) for name, comment in relations.items()}
+        if None in relations.values():
+            # A view has no time here, so a hash of its SQL shows that it was edited.
+            for name, version in self.warehouse.look_up(_VIEW_VERSIONS, dataset):
+                known[name] = Table(modified=version, rows=0, bytes=0)
+        rows = self._counts(dataset, [name for name, table in known.items() if table is None])
+        return {
+            name: known[name] or _model_table(comment or "", rows[name])
+            for name, comment in relations.items()
+        } or None
 
     def table(self, project: str, dataset: str, table: str) -> Table | None:
         return shard_metadata(self.warehouse.relations(dataset).get(table))
@@ -65,16 +71,19 @@ class LocalBigQuery:
         rows = Engine(self.warehouse.connection).query(row_groups_query(view))
         return [RowGroup(*row) for row in rows]
 
-    def _table(self, dataset: str, name: str, comment: str | None) -> Table:
-        """Only shards have a time and a size. A model's size would only price a local rebuild."""
-        if comment is None:
-            return Table(modified=0, rows=0, bytes=0)
-        if shard := shard_metadata(comment):
-            return shard
-        ((rows,),) = self.warehouse.rows(f"SELECT count(*) FROM {identifier(dataset, name)}")
-        facts = TableFacts.from_comment(comment)
-        created = round(facts.created.timestamp() * 1000) if facts else 0
-        return Table(modified=0, rows=rows, bytes=0, created=created)
+    def _counts(self, dataset: str, names: list[str]) -> dict[str, int]:
+        """Returns each table's rows. A statement for each would take five times as long."""
+        counts = [f"SELECT {string(n)}, count(*) FROM {identifier(dataset, n)}" for n in names]
+        starts = range(0, len(counts), _COUNTED_AT_ONCE)
+        queries = (" UNION ALL ".join(counts[at : at + _COUNTED_AT_ONCE]) for at in starts)
+        return dict(row for query in queries for row in self.warehouse.look_up(query))
+
+
+def _model_table(comment: str, rows: int) -> Table:
+    """Only shards have a time and a size. A model's size would only price a local rebuild."""
+    facts = TableFacts.from_comment(comment)
+    created = round(facts.created.timestamp() * 1000) if facts else 0
+    return Table(modified=0, rows=rows, bytes=0, created=created)
 
 
 def first_rows(engine: Engine, quoted_view: str) -> list[tuple[object, ...]]:

@@ -186,10 +186,18 @@ class Warehouse:
         connection = self.connection
         return interruptibly(connection, lambda: connection.execute(sql, parameters).fetchall())
 
+    def look_up(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
+        """Like `rows`, for a query that takes less time than handing it to another thread."""
+        try:
+            return self.connection.execute(sql, parameters).fetchall()
+        except RuntimeError as error:  # which is how DuckDB reports a signal
+            stops = (each for each in chain(error) if isinstance(each, KeyboardInterrupt))
+            raise next(stops, error) from None
+
     def relations(self, dataset: str) -> dict[str, str | None]:
         """Returns the comment of each of the dataset's tables, and None for each view."""
         return dict(
-            self.rows(
+            self.look_up(
                 """SELECT table_name, coalesce(comment, '') FROM duckdb_tables()
                 WHERE database_name = current_database() AND schema_name = $1
                 UNION ALL SELECT view_name, NULL FROM duckdb_views()
@@ -200,7 +208,7 @@ class Warehouse:
 
     def properties(self) -> dict[str, StoredProperty]:
         """Returns each property by its stored name, which a rename does not change."""
-        rows = self.rows("SELECT name, dataset, config FROM _ga4flow.properties ORDER BY name")
+        rows = self.look_up("SELECT name, dataset, config FROM _ga4flow.properties ORDER BY name")
         return {name: StoredProperty(dataset, path and Path(path)) for name, dataset, path in rows}
 
     def save_property(self, name: str, stored: StoredProperty) -> None:
@@ -261,12 +269,15 @@ class LocalStates:
 
     def read(self, name: str) -> tuple[bytes | None, int]:
         query = "SELECT content, generation FROM _ga4flow.states WHERE name = ?"
-        return next(iter(self.warehouse.rows(query, name)), (None, 0))
+        return next(iter(self.warehouse.look_up(query, name)), (None, 0))
 
     def write(self, name: str, content: bytes, generation: int) -> int:
-        if self.read(name)[1] != generation:
+        update = """UPDATE _ga4flow.states SET generation = $2 + 1, content = $3
+            WHERE name = $1 AND generation = $2"""
+        insert = """INSERT INTO _ga4flow.states SELECT $1, $2 + 1, $3
+            WHERE $1 NOT IN (SELECT name FROM _ga4flow.states)"""
+        if self.warehouse.rows(update if generation else insert, name, generation, content) != [
+            (1,)
+        ]:
             raise Conflict(name)
-        update = "UPDATE _ga4flow.states SET generation = $2, content = $3 WHERE name = $1"
-        insert = "INSERT INTO _ga4flow.states VALUES ($1, $2, $3)"
-        self.warehouse.rows(update if generation else insert, name, generation + 1, content)
         return generation + 1
