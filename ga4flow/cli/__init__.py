@@ -70,7 +70,6 @@ class _Commands(click.Group):
 
 def _explain(error: BaseException) -> None:
     """Ends the command with one message, unless the error is click's own or a bug."""
-    # DuckDB reports a signal as a RuntimeError that the interrupt caused.
     if stop := next((each for each in chain(error) if isinstance(each, KeyboardInterrupt)), None):
         with suppress(OSError):  # the terminal may be gone
             click.echo("\nInterrupted. Nothing is lost: run it again to carry on.", err=True)

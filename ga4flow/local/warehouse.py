@@ -190,9 +190,10 @@ class Warehouse:
         """Like `rows`, for a query that takes less time than handing it to another thread."""
         try:
             return self.connection.execute(sql, parameters).fetchall()
-        except RuntimeError as error:  # which is how DuckDB reports a signal
-            stops = (each for each in chain(error) if isinstance(each, KeyboardInterrupt))
-            raise next(stops, error) from None
+        except RuntimeError as error:
+            if str(error) == "Query interrupted":  # a handler would take it for a failed call
+                raise KeyboardInterrupt from None
+            raise
 
     def relations(self, dataset: str) -> dict[str, str | None]:
         """Returns the comment of each of the dataset's tables, and None for each view."""

@@ -5,7 +5,8 @@ import resource
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from types import SimpleNamespace
 
 import pytest
 
@@ -157,6 +158,31 @@ def test_a_stopped_run_leaves_no_events_behind(tmp_path, monkeypatch, stop):
     else:
         assert (done.returncode, done.stderr.split()[0]) == (128 + stop, "Interrupted.")
     assert list(temporary.iterdir()) == []
+
+
+@pytest.fixture
+def signals_restored():
+    """A command that was stopped ignores further signals for the rest of its process."""
+    stops = (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
+    before = {each: signal.getsignal(each) for each in stops}
+    yield
+    for each, handler in before.items():
+        signal.signal(each, handler)
+
+
+@pytest.mark.usefixtures("hearing_ctrl_c", "signals_restored")
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("ask", [Warehouse.look_up, lambda it, sql: it.connection.execute(sql)])
+def test_a_signal_that_duckdb_hears_first_stops_the_command(tmp_path, monkeypatch, stop, ask):
+    def execute(*arguments):
+        """Does what DuckDB's client does with a signal that comes during a query."""
+        with suppress(KeyboardInterrupt):
+            signal.raise_signal(stop)
+        raise RuntimeError("Query interrupted")
+
+    warehouse = Warehouse(tmp_path, SimpleNamespace(execute=execute), 0)
+    monkeypatch.setattr("ga4flow.commands.query.query", lambda *_, **__: ask(warehouse, "SELECT 1"))
+    assert ga4flow("query", "SELECT 1", exit_code=128 + stop).stderr.split()[0] == "Interrupted."
 
 
 def test_only_abandoned_drafts_are_deleted(tmp_path):
