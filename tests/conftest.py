@@ -3,7 +3,9 @@ import gc
 import os
 import shutil
 import signal
+import sys
 from contextlib import chdir
+from ctypes.util import find_library
 from pathlib import Path
 
 import pytest
@@ -156,6 +158,18 @@ def _one_core(request):
             patch.setitem(warehouse._SETTINGS, "threads", 1)
             patch.setattr("ga4flow.local.dataform._MOST_LANES", 1)
         yield
+
+
+def pytest_configure(config):
+    """Starts xdist's workers with jemalloc, if Linux has it: a small day takes a fifth less time.
+
+    The programs that a worker starts do not get it, and so run as they do for users.
+    """
+    if hasattr(config, "workerinput"):
+        if "libjemalloc" in os.environ.get("LD_PRELOAD", ""):
+            del os.environ["LD_PRELOAD"]
+    elif config.getoption("numprocesses", None) and sys.platform == "linux":
+        os.environ.setdefault("LD_PRELOAD", find_library("jemalloc") or "")
 
 
 def pytest_collection_modifyitems(items):

@@ -162,6 +162,20 @@ def query(sql, *options):
     return json.loads(ga4flow("query", sql, "--format", "json", *options).stdout)
 
 
+_CONVERTED = {}
+"""The export of each JSON text that was read. Its scratch file lasts as long as the process."""
+
+
+def _export_of(path):
+    """Converts the same rows only once: many tests store them, and then again in a clean build."""
+    if path.suffix != ".json":
+        return read_exports([path], print)
+    key = path.name, path.read_bytes()
+    if key not in _CONVERTED:
+        _CONVERTED[key] = read_exports([path], print)
+    return _CONVERTED[key]
+
+
 class Pipeline:
     def __init__(self, project, warehouse):
         self.project = project
@@ -175,7 +189,7 @@ class Pipeline:
 
     def store(self, number, rows):
         self.latest[number] = rows
-        (export,) = read_exports([write(self.project / "files", number, rows)], print)
+        (export,) = _export_of(write(self.project / "files", number, rows))
         self.runtime.store(export)
 
     def play(self, number, rows):
