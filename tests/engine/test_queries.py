@@ -396,6 +396,8 @@ def test_a_repeated_call_is_translated_once(connection) -> None:
         "SELECT id FROM (SELECT * FROM d.t, UNNEST(a) AS e WITH OFFSET)",
         "WITH RECURSIVE r AS (SELECT 1 AS a, 1 AS b UNION ALL SELECT a * 2, b + 1 FROM r "
         "WHERE b < 4) SELECT a FROM r",
+        "SELECT ARRAY(SELECT name FROM (SELECT name, (SELECT value.text FROM UNNEST(params) "
+        "WHERE key = 'k' LIMIT 1) FROM UNNEST(items))) FROM d.events",
     ],
 )
 def test_columns_that_are_not_selected_still_decide_the_rows(connection, engine, sql) -> None:

@@ -108,7 +108,9 @@ def _apply(translation: Translation, step: TreeNode, rows: str, row: str) -> str
             return f"list_transform(list_sort({keyed}), lambda {row}: {field(row, 'item')})"
     # A projection is put off until its columns are used, so rows that are dropped cost nothing.
     for computed in step.expr_list:
-        translation.substitutes[computed.column.id] = translation.expression(computed.expr)
+        # A look-up in an unneeded one would list the keys of an array that has been left out.
+        if translation.needs(computed.column):
+            translation.substitutes[computed.column.id] = translation.expression(computed.expr)
     return rows
 
 
