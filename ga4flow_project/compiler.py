@@ -29,7 +29,7 @@ _PROJECT_SECONDS = 30
 """What hosted Dataform allows a compilation."""
 _FILE_SECONDS = 5
 _USUAL_SECONDS = 2
-"""Timing each file takes a thread for each, so only a compilation that outlasts this is done so."""
+"""A compilation that outlasts this starts again with a timer, and so a thread, for each file."""
 
 
 def compile_as_requested(

@@ -13,6 +13,7 @@ from ga4flow.engine.quoting import identifier, string
 from ga4flow.engine.types import Type
 
 _ARGUMENT = re.compile(r"\$(\d+)")
+# An argument such as a CASE needs parentheses before a subscript or a field.
 _SUBSCRIPTED = re.compile(r"\$\d+(?=[.[])")
 _FAIL = re.compile(r"FAIL\{([^}]*)\}")
 _COLUMN_OR_FIELD = re.compile(r"[cv]\d+(\['\w+'\])*")
@@ -43,7 +44,7 @@ def _prepared(template: str, safe: bool) -> tuple[str, set[int]]:
 
 
 def _is_enclosed(template: str) -> bool:
-    """Tells whether it is one call or one CASE. DuckDB's parser is slow over parentheses."""
+    """Tells whether it is one call or CASE, so needs no parentheses, which parse slowly."""
     if not re.match(r"\w+\(|CASE ", template):
         return False
     depth = 0

@@ -4,15 +4,13 @@ from dataclasses import replace
 
 from ga4flow.engine.functions.calls import Call, Rule, by_zetasql
 from ga4flow.engine.templates import map_array
-from ga4flow.engine.values import decode
 
 _LONGEST = 2**32
 
 
 def _fixed_position(call: Call, first: int) -> int | None:
     """Returns DuckDB's index for a literal one that an array could have. Its SQL is far shorter."""
-    is_literal = call.node.argument_list[1].node_kind == "Literal"
-    index = decode(call.node.argument_list[1].value, call.type(1)) if is_literal else None
+    index = call.literal(1)
     return index + 1 - first if isinstance(index, int) and first <= index <= _LONGEST else None
 
 
@@ -67,7 +65,7 @@ def _to_string(call: Call) -> str:
 
 
 def _join(call: Call) -> str:
-    """Joins texts without building their array, where the call writes it out."""
+    """Translates ARRAY_TO_STRING. For one written as `[a, b]`, no array is built."""
     array, separator = call.arguments
     if getattr(call.node.argument_list[0], "function", "") == "$make_array" and array[0] == "[":
         return f"concat_ws({separator}, {array[1:-1]})"

@@ -5,7 +5,7 @@ from ga4flow.engine.functions.calls import Call, Rule, all_by_zetasql, fast_path
 
 
 def _to_hex(call: Call) -> str:
-    """Returns bytes as hexadecimal text, which DuckDB's hashes are to begin with."""
+    """Translates TO_HEX. DuckDB gives a hash as hexadecimal text, so that needs no conversion."""
     is_hash = getattr(call.node.argument_list[0], "function", "") in ("md5", "sha1", "sha256")
     if is_hash and call.arguments[0].startswith("unhex("):
         return call.arguments[0].removeprefix("unhex")

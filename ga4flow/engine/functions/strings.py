@@ -53,7 +53,7 @@ def _upper_template() -> str:
 
 
 def _unguarded_for_literals(function: str, guarded: str) -> Rule:
-    """Returns a rule that needs no guard where each position and length is a positive literal."""
+    """Returns a rule that is `function` if the numbers are positive literals, else `guarded`."""
 
     def rule(call: Call) -> str:
         numbers = [call.literal(each) or 0 for each in range(1, len(call.arguments))]

@@ -64,9 +64,9 @@ class TableCatalog:
         self._fixed_tables: dict[tuple[str, str], Table] = {}
 
     def fix(self, *, fixed: bool) -> None:
-        """Looks up each view and lasting table only once in a transaction, or ends that.
+        """Starts or stops remembering the definitions of views and permanent tables.
 
-        BigQuery lets no transaction define them.
+        A session does so during a transaction, in which BigQuery lets none of them change.
         """
         self._fixed_views = self._views() if fixed else None
         self._fixed_tables.clear()

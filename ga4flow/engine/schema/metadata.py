@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 TABLES_VIEW = "__TABLES__"
 # A column that lists the columns whose values are not known.
 UNKNOWN = "unknown"
+# The columns that hold a table's name.
 TABLE_NAMES = ("table_name", "table_id")
 _SCHEMA = "INFORMATION_SCHEMA"
 _OF_TABLE = "table_catalog table_schema table_name"

@@ -49,6 +49,7 @@ def _row(translation: Translation, row: TreeNode, columns: Sequence[Column]) -> 
 
 
 def insert(translation: Translation, node: TreeNode) -> str:
+    """Translates an INSERT, which is always one statement."""
     target, columns = _target(translation, node.table_scan), node.insert_column_list
     if node.query:
         values = ", ".join(

@@ -30,7 +30,7 @@ def _function_call(translation: Translation, node: TreeNode) -> str:
 
 
 def _is_null_if_text(node: TreeNode) -> bool:
-    """Tells whether it is NULLIF(x, 'text'). Two of them are one test, and need no lambda."""
+    """Tells whether a node is NULLIF(x, 'text'). One inside another becomes a single IN."""
     is_nullif = node.node_kind == "FunctionCall" and node.function == "nullif"
     return is_nullif and node.type.kind == "STRING" and node.argument_list[1].node_kind == "Literal"
 

@@ -35,7 +35,10 @@ _parsed: dict[str, duckdb.Statement] = {}
 
 
 def reusing(translation: Translation, write: Write) -> tuple[list[str], str]:
-    """Returns the statements that have to run first, and then what `write` gives."""
+    """Returns the statements that set the dates, and the SQL that `write` gives.
+
+    Where another day's SQL cannot serve, the dates are in the SQL and nothing has to be set.
+    """
     analysis, catalog = translation.analysis, translation.catalog
     dates = analysis.dateless.dates() if analysis.dateless and translation.runs_now else None
     if dates is not None and (key := _key(analysis, catalog)):
@@ -71,7 +74,10 @@ def _key(analysis: Analysis, catalog: TableCatalog) -> Hashable | None:
 
 
 def _without_dates(analysis: Analysis, catalog: TableCatalog, write: Write) -> str | None:
-    """Returns None for a statement that has to be translated with its own dates, or its rows."""
+    """Returns SQL that reads its dates from the variable, or None if there is no such SQL.
+
+    There is none if a date is not a plain literal, or the translation reads rows to break ties.
+    """
     assert analysis.dateless
     root = analysis.answer.tree(analysis.statement)
     literals = analysis.dateless.literals(root)

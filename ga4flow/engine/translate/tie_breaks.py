@@ -10,7 +10,7 @@ import duckdb
 from ga4flow.engine.interrupts import interruptibly
 from ga4flow.engine.parse.tree import Column, TreeNode
 
-# It bounds the length of the condition, however many rows are alike.
+# With more groups of tied rows than this, the condition is a subquery and not a list.
 _MOST_LISTED = 20_000
 
 

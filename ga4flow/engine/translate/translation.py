@@ -44,6 +44,7 @@ class Translation:
         return self.scan(scan)
 
     def needs(self, column: Column) -> bool:
+        """Tells whether the result depends on a column. SQL must not mention any other."""
         return self._needed is None or column.id in self._needed
 
     def columns(self, scan: TreeNode) -> list[Column]:
