@@ -6,6 +6,11 @@ const vm = require("node:vm");
 const { Request, Response, coreOf, ours } = require("./compile_core.cjs");
 const { ROOT, framesOf, scriptOf, sourcesOf } = require("./compile_sources.cjs");
 
+// Hosted Dataform allows a compilation 30 seconds.
+const PROJECT_SECONDS = 30;
+const FILE_SECONDS = 5;
+// Timing each file takes a thread for each, so only a compilation that outlasts this is done so.
+const USUAL_SECONDS = 2;
 // BigQuery's limit on the text of a query.
 const MOST_CHARACTERS = 1024000;
 // Core 2 took these in dataform.json, and none of them changes a query.
@@ -44,10 +49,9 @@ const refusingOthers = (helpers) =>
     },
   });
 
-/** Unless it `timesEachFile`, it gives up after the usual seconds and returns nothing. */
+/** Unless it `timesEachFile`, it gives up after USUAL_SECONDS and returns nothing. */
 function compile(request, timesEachFile) {
   const { texts, find } = sourcesOf(request);
-  const { projectSeconds, fileSeconds, usualSeconds } = request;
   const core = request.isWholeFolder ? coreOf(request.folder) : ours;
   // A new context each time, since core and the includes keep state in globals.
   // A contextified one, the only kind before Node.js 20.18, is slow at each use of a global such as Object.
@@ -75,10 +79,10 @@ function compile(request, timesEachFile) {
   function within(name, work) {
     if (refusal) throw new Error(refusal.message);
     const depth = busy.push(name);
-    const message = `Its JavaScript ran for over ${fileSeconds} seconds. Look for a loop that never ends.`;
+    const message = `Its JavaScript ran for over ${FILE_SECONDS} seconds. Look for a loop that never ends.`;
     try {
       if (depth > 1 || !timesEachFile) return work();
-      return limited(fileSeconds, work, () => ({ fileName: busy.at(-1), message }));
+      return limited(FILE_SECONDS, work, () => ({ fileName: busy.at(-1), message }));
     } finally {
       busy.length = depth - 1;
     }
@@ -167,8 +171,8 @@ function compile(request, timesEachFile) {
 
   let answer;
   try {
-    const message = `The project took over ${projectSeconds} seconds to compile, which is Dataform's limit.`;
-    answer = limited(timesEachFile ? projectSeconds : usualSeconds, run, () => ({ message }));
+    const message = `The project took over ${PROJECT_SECONDS} seconds to compile, which is Dataform's limit.`;
+    answer = limited(timesEachFile ? PROJECT_SECONDS : USUAL_SECONDS, run, () => ({ message }));
   } catch (error) {
     refusal ??= { message: String(error?.message ?? error) };
   }

@@ -25,11 +25,6 @@ _MOST_SQL = 1_024_000
 """BigQuery's limit on the text of a query."""
 _MOST_OTHER = 16_000_000
 _MOST_MEGABYTES = 1024
-_PROJECT_SECONDS = 30
-"""What hosted Dataform allows a compilation."""
-_FILE_SECONDS = 5
-_USUAL_SECONDS = 2
-"""A compilation that outlasts this starts again with a timer, and so a thread, for each file."""
 
 
 def compile_as_requested(
@@ -73,9 +68,6 @@ def compile_project(
         "isWholeFolder": is_whole_folder,
         "now": now and now.timestamp() * 1000,
         "only": only and sorted(only),
-        "projectSeconds": _PROJECT_SECONDS,
-        "fileSeconds": _FILE_SECONDS,
-        "usualSeconds": _USUAL_SECONDS,
     }
     return _ask(request)
 
