@@ -94,7 +94,7 @@ class Session:
                 self._define(analysis)
             case kind:
                 results = self._with_retries(lambda: self._run(analysis))
-                if kind in dml.RULES:
+                if kind in dml.KINDS:
                     return scope.with_system({"row_count": Value.of(sum(results), INT64)})
         return scope
 
@@ -234,7 +234,7 @@ class Session:
         """Tells whether a statement defines or changes only what ends with the script."""
         if analysis.kind == "CreateFunctionStmt":
             return is_temporary(analysis.resolved)
-        if analysis.kind in dml.RULES:
+        if analysis.kind in dml.KINDS:
             table = analysis.tables[analysis.root.table_scan.table]
             return self._catalog.is_temporary(table.dataset, table.name)
         if analysis.kind not in (*definitions.CREATES_TABLE, "AlterTableStmt", "DropStmt"):

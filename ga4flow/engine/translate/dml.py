@@ -199,10 +199,11 @@ def _with_fields(old: str, type_: Type, new: Mapping[tuple[int, ...], str]) -> s
 
 RULES: dict[str, Callable[[Translation, TreeNode], list[str]]] = {
     "DeleteStmt": _delete,
-    "InsertStmt": lambda translation, node: [insert(translation, node)],
     "MergeStmt": _merge,
     "TruncateStmt": lambda translation, node: [
         f"DELETE FROM {_target(translation, node.table_scan)}"
     ],
     "UpdateStmt": _update,
 }
+KINDS = {*RULES, "InsertStmt"}
+"""All statements that change rows. An INSERT has no rule, since `reuse` calls `insert`."""
