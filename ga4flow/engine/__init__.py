@@ -24,7 +24,13 @@ needs to look inside statements.
 from ga4flow.engine.analyze.plans import Plan
 from ga4flow.engine.analyze.scope import Parameters
 from ga4flow.engine.analyze.type_check import TypeChecker, Verdict
-from ga4flow.engine.errors import SqlError, UnsupportedSql, is_storage_fault, plain_errors
+from ga4flow.engine.errors import (
+    SqlError,
+    UnsupportedSql,
+    is_interrupt,
+    is_storage_fault,
+    plain_errors,
+)
 from ga4flow.engine.functions.udfs import register as register_functions
 from ga4flow.engine.interrupts import POLL_SECONDS, Baton, interruptibly
 from ga4flow.engine.memory import with_enough_memory
@@ -63,6 +69,7 @@ __all__ = [  # noqa: RUF022 (grouped by purpose)
     "field",
     "identifier",
     "interruptibly",
+    "is_interrupt",
     "is_storage_fault",
     "map_leaves",
     "plain_errors",

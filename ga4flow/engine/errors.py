@@ -75,6 +75,11 @@ def too_deep() -> UnsupportedSql:
     return unsupported("a statement this deeply nested", "Split it into simpler steps.")
 
 
+def is_interrupt(error: BaseException) -> bool:
+    """Tells whether it is the RuntimeError by which DuckDB's Python client reports a signal."""
+    return str(error) == "Query interrupted"
+
+
 def is_storage_fault(error: BaseException) -> bool:
     """Tells whether a file could not be read or written, which no statement is to blame for."""
     return isinstance(error, duckdb.Error) and bool(_STORAGE_FAULT.match(str(error)))
@@ -98,8 +103,7 @@ def plain_errors() -> Iterator[None]:
     except (RecursionError, DecodeError):  # protobuf has a limit on depth too
         raise too_deep() from None
     except RuntimeError as error:
-        # This is how DuckDB's Python client reports Ctrl-C.
-        if str(error) == "Query interrupted":
+        if is_interrupt(error):
             raise KeyboardInterrupt from None
         raise
 

@@ -16,6 +16,7 @@ from ga4flow.engine import (
     TableFacts,
     identifier,
     interruptibly,
+    is_interrupt,
     is_storage_fault,
     string,
     with_enough_memory,
@@ -191,7 +192,7 @@ class Warehouse:
         try:
             return self.connection.execute(sql, parameters).fetchall()
         except RuntimeError as error:
-            if str(error) == "Query interrupted":  # a handler would take it for a failed call
+            if is_interrupt(error):  # a handler would take it for a failed call
                 raise KeyboardInterrupt from None
             raise
 
