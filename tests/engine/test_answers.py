@@ -14,7 +14,7 @@ ID = "1234567.7654321"
 
 
 def as_a_new_process():
-    analyzer._resolve.cache_clear()
+    analyzer._resolved.clear()
     script._table_paths.cache_clear()
 
 

@@ -55,14 +55,17 @@ def test_each_day_gets_its_own_rows(connection, template):
         "SELECT a.n\nFROM `d.{shard}` AS a WHERE a.n IN (SELECT b.n\n  FROM `d.{shard}` AS b)",
     ],
 )
-def test_the_second_day_is_not_analysed_and_a_view_keeps_its_own_text(connection, template):
-    engine, misses = Engine(connection), []
+def test_the_second_day_is_not_analysed_and_a_view_keeps_its_own_text(
+    connection, template, monkeypatch
+):
+    engine, misses, asked, response = Engine(connection), [], [], analyzer._response
+    monkeypatch.setattr(analyzer, "_response", lambda *a: asked.append(a) or response(*a))
     for n, day in enumerate(DAYS, 1):
         query = template.format(day=day, shard=f"events_2024010{n}")
         engine.run(f"SELECT 'é'; CREATE OR REPLACE VIEW d.v AS {query}")
         assert list(engine.query("SELECT * FROM d.v")) == [(n,)]
-        misses.append(analyzer._resolve.cache_info().misses)
-    assert misses[0] == misses[1]
+        misses.append(len(asked))
+    assert misses[0] == misses[1] > 0
 
 
 def test_the_shard_that_is_named_is_the_one_altered(connection):

@@ -6,6 +6,7 @@ import duckdb
 import pytest
 
 from ga4flow.engine import Engine, SqlError
+from ga4flow.engine.analyze.recent import Recent
 from ga4flow.engine.translate import statements
 from ga4flow.engine.translate.translation import Translation
 
@@ -101,3 +102,66 @@ def test_duckdb_still_filters_by_the_dates_as_it_scans(connection, engine, monke
     ((_, insert),) = sent
     ((_, plan),) = connection.execute(f"EXPLAIN (FORMAT json) {insert}").fetchall()
     assert "2024-01-02" in plan.partition('"Filters"')[2]
+
+
+SHARDS = """CREATE TABLE d.events_20240101 AS SELECT 1 AS g, 'a' AS s, [1] AS a;
+    CREATE TABLE d.events_20240102 AS FROM (VALUES (2, 'c', [2]), (2, 'b', [3])) AS r(g, s, a);
+    CREATE TABLE d.events_20240103 AS SELECT 3 AS g, 'd' AS s, [4] AS a;
+    CREATE TABLE d.events_20240104 AS FROM (VALUES (4, 'f', [5]), (4, 'e', [6])) AS r(g, s, a);
+    CREATE TABLE d.firsts (s VARCHAR, a BIGINT[])"""
+FIRSTS = """INSERT INTO d.firsts SELECT s, a FROM `d.events_2024010{}` WHERE TRUE
+    QUALIFY ROW_NUMBER() OVER (PARTITION BY g ORDER BY TO_JSON_STRING(s)) = 1;
+    ASSERT @@row_count = 1;"""
+
+
+def test_shards_share_one_translation_with_ties_and_one_without(connection, engine, translations):
+    connection.execute(SHARDS)
+    inserts = " ".join(FIRSTS.format(day) for day in (1, 2, 3, 4))
+    # The error makes the transaction start again, with each statement's own shard and ties.
+    engine.run(
+        f"""BEGIN TRANSACTION; {inserts}
+        BEGIN ASSERT FALSE; EXCEPTION WHEN ERROR THEN END; COMMIT"""
+    )
+    assert len(translations) == 2
+    assert sorted(engine.query("SELECT s FROM d.firsts")) == [("a",), ("b",), ("d",), ("e",)]
+    assert connection.execute("FROM duckdb_views() WHERE NOT internal").fetchall() == []
+
+
+def test_a_shard_can_be_written_or_be_a_view(connection, engine):
+    connection.execute(SHARDS)
+    engine.run(
+        """INSERT INTO `d.events_20240101` (g) VALUES (7);
+        CREATE VIEW `d.events_20240105` AS SELECT g FROM `d.events_20240101`"""
+    )
+    assert stored(engine, "SELECT g FROM `d.events_20240105`") == [(1,), (1,), (7,), (7,)]
+
+
+def test_a_view_is_translated_once_unless_it_has_dates(connection, engine, translations):
+    for day in DAYS:
+        engine.run(
+            f"""CREATE OR REPLACE VIEW d.plain AS SELECT n AS once FROM d.t;
+            CREATE OR REPLACE VIEW d.dated AS SELECT n FROM d.t WHERE day = DATE '{day}'"""
+        )
+    assert len(translations) == 3
+    assert connection.cursor().execute("FROM d.dated").fetchall() == [(1,)]
+
+
+def test_a_statement_with_no_dates_is_parsed_once(engine, monkeypatch):
+    texts, extract = [], duckdb.DuckDBPyConnection.extract_statements
+    monkeypatch.setattr(
+        duckdb.DuckDBPyConnection,
+        "extract_statements",
+        lambda self, sql: texts.append(sql) or extract(self, sql),
+    )
+    for _ in range(2):
+        assert stored(engine, "SELECT MAX(n) AS parsed_once FROM d.t") == [(2,), (2,)]
+    assert [each.split()[0] for each in texts] == ["CREATE", "INSERT"]
+
+
+def test_what_was_used_longest_ago_makes_room():
+    recent = Recent(room=5)
+    assert recent.add("a", "A", size=2) == recent.add("b", "B", size=2) == []
+    assert recent.get("a") == "A"
+    assert recent.add("c", "C", size=2) == ["B"]
+    assert recent.add("d", "D", size=9) == ["A", "C"]
+    assert [recent.get(key) for key in "abcd"] == [None, None, None, "D"]

@@ -1,10 +1,10 @@
 """Has ZetaSQL resolve and type-check a statement."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property
 from typing import Any, Protocol
 from weakref import WeakKeyDictionary
 
@@ -13,6 +13,7 @@ from zetasql.wasi._pb2.zetasql.proto import options_pb2, simple_catalog_pb2
 
 from ga4flow.engine.analyze import binding, value_tables
 from ga4flow.engine.analyze.dateless import Dateless
+from ga4flow.engine.analyze.recent import Recent
 from ga4flow.engine.analyze.routines import NAMESPACES, Called
 from ga4flow.engine.analyze.scope import SYSTEM_VARIABLES, NameScope
 from ga4flow.engine.errors import SqlError, unsupported
@@ -26,7 +27,9 @@ from ga4flow.engine.parse.wasm import ZetaSql, parse_deep, zetasql
 from ga4flow.engine.schema.catalog import SESSION, TABLE_SUFFIX, Table
 from ga4flow.engine.types import Type
 
-_ANALYSES_KEPT = 256
+# Of ZetaSQL's responses, which is about four properties' models. With its tree and its translation,
+# an analysis takes some 15 times its response's size in memory.
+_BYTES_KEPT = 32 * 2**20
 # Building a catalog's built-in functions takes several times longer than analysing a statement,
 # so the catalogs last used stay registered.
 _CATALOGS_KEPT = 64
@@ -36,7 +39,8 @@ _REWRITES = {
     **{word: ["REWRITE_GROUPING_SET"] for word in (b"rollup", b"cube", b"grouping")},
 }
 _KEYWORDS = re.compile(rb"\b(?:%b)\b" % b"|".join(_REWRITES))
-_catalog_ids: WeakKeyDictionary[ZetaSql, dict[bytes, int]] = WeakKeyDictionary()
+_catalog_ids: WeakKeyDictionary[ZetaSql, Recent[bytes, int]] = WeakKeyDictionary()
+_resolved: Recent[Hashable, ResolvedStatement] = Recent(_BYTES_KEPT)
 
 
 class Names(Protocol):
@@ -57,17 +61,33 @@ class _Request:
     wanted: Type | None
 
     def resolve(self, text: bytes, tables: Mapping[Path, Table]) -> ResolvedStatement:
-        catalog, lower = catalog_proto(tables), text.lower()
+        """Returns a resolved statement: from memory, from disk, or from ZetaSQL."""
+        options, lower = self._options(text).SerializeToString(), text.lower()
+        variables = {n: v.type for n, v in self.scope.variables.items() if n.encode() in lower}
+        key = (
+            text,
+            options,
+            tuple((path, bool(t.shards), *t.columns.items()) for path, t in tables.items()),
+            tuple(variables.items()),
+            tuple((path, each.SerializeToString()) for path, each in self.functions.items()),
+        )
+        if (resolved := _resolved.get(key)) is None:
+            response = _response(text, options, self._catalog(tables, variables))
+            proto = parse_deep(service.AnalyzeResponse, response).resolved_statement
+            resolved = ResolvedStatement(proto)
+            _resolved.add(key, resolved, size=len(text) + len(options) + len(response))
+        return resolved
+
+    def _catalog(self, tables: Mapping[Path, Table], variables: Mapping[str, Type]) -> bytes:
+        catalog = catalog_proto(tables)
         # ZetaSQL looks for a constant last, so a column hides a variable, as in BigQuery.
-        for name, value in self.scope.variables.items():
-            if name.encode() in lower:
-                constant = catalog.constant.add(name_path=[name], type=value.type.proto)
-                constant.value.SetInParent()
+        for name, type_ in variables.items():
+            catalog.constant.add(name_path=[name], type=type_.proto).value.SetInParent()
         for path, function in self.functions.items():
             if len(path) == 1:
                 _remove_built_in(catalog, path[0])
             _sub_catalog(catalog, path[:-1]).custom_function.append(function)
-        return _resolve(text, self._options(text).SerializeToString(), catalog.SerializeToString())
+        return bytes(catalog.SerializeToString())
 
     def resolve_exactly(
         self, statement: Statement, tables: Mapping[Path, Table]
@@ -135,12 +155,12 @@ class Analysis:
 
     @cached_property
     def root(self) -> tree.TreeNode:
-        root = self.answer.tree(self.statement)
-        if self.dateless and not self.dateless.restore(root):
-            root = tree.read(self.exact, self.statement)
+        shared = self.answer.tree(self.statement)
+        root = self.dateless.restored(shared) if self.dateless else shared.replacing({})
+        root = root or tree.Tree(self.exact, self.statement).root
         value_tables.spread(root)
         if self.has_values:
-            binding.bind(root, self.request.scope, self.statement)
+            binding.bind(root := root.copy(), self.request.scope, self.statement)
         return root
 
 
@@ -213,10 +233,7 @@ def _check_self_contained(analysis: Analysis, catalog: Names) -> None:
             analyze(statement, catalog, scope.keeping(()), only_checks=True)
 
 
-@lru_cache(maxsize=_ANALYSES_KEPT)
-def _resolve(text: bytes, options: bytes, catalog: bytes) -> ResolvedStatement:
-    """Returns a resolved statement: from memory, from disk, or from ZetaSQL."""
-
+def _response(text: bytes, options: bytes, catalog: bytes) -> bytes:
     def ask() -> bytes:
         request = service.AnalyzeRequest(
             registered_catalog_id=_register(catalog),
@@ -225,8 +242,7 @@ def _resolve(text: bytes, options: bytes, catalog: bytes) -> ResolvedStatement:
         request.options.ParseFromString(options)
         return zetasql().call("Analyze", request)
 
-    response = answers.answer("Analyze", text, options, catalog, ask=ask)
-    return ResolvedStatement(parse_deep(service.AnalyzeResponse, response).resolved_statement)
+    return answers.answer("Analyze", text, options, catalog, ask=ask)
 
 
 def catalog_proto(tables: Mapping[Path, Table]) -> Any:
@@ -285,15 +301,12 @@ def _analyze_view(name: str, query: str, catalog: Names, enclosing: Sequence[str
 
 def _register(catalog: bytes) -> int:
     """Returns ZetaSQL's id for a catalog, which is registered if it has not been used lately."""
-    ids = _catalog_ids.setdefault(zetasql(), {})
-    if catalog in ids:
-        ids[catalog] = ids.pop(catalog)
-        return ids[catalog]
-    if len(ids) >= _CATALOGS_KEPT:
-        oldest = ids.pop(next(iter(ids)))
-        zetasql().call("UnregisterCatalog", service.UnregisterRequest(registered_id=oldest))
-    request = service.RegisterCatalogRequest()
-    request.simple_catalog.ParseFromString(catalog)
-    response = zetasql().call("RegisterCatalog", request)
-    ids[catalog] = service.RegisterResponse.FromString(response).registered_id
-    return ids[catalog]
+    ids = _catalog_ids.setdefault(zetasql(), Recent(_CATALOGS_KEPT))
+    if (id_ := ids.get(catalog)) is None:
+        request = service.RegisterCatalogRequest()
+        request.simple_catalog.ParseFromString(catalog)
+        response = zetasql().call("RegisterCatalog", request)
+        id_ = service.RegisterResponse.FromString(response).registered_id
+        for dropped in ids.add(catalog, id_):
+            zetasql().call("UnregisterCatalog", service.UnregisterRequest(registered_id=dropped))
+    return id_

@@ -26,8 +26,7 @@ def bind(root: TreeNode, scope: NameScope, statement: Statement) -> None:
             case "SystemVariable":
                 name = ".".join(node.name_path).lower()
                 if name not in scope.system:
-                    location = statement.location(node.span and node.span[0])
-                    raise unsupported(f"@@{name}").at(location)
+                    raise statement.located(unsupported(f"@@{name}"), node.span or (0, 0))
                 _become_literal(node, scope.system[name])
             case "GetStructField" if node.expr.node_kind == "Literal":
                 _become_literal(

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from ga4flow.engine.parse.script import DATE_LITERAL, Path, Statement, without_dates
-from ga4flow.engine.parse.tree import CREATES_VIEW, TreeNode
+from ga4flow.engine.parse.tree import CREATES_VIEW, Tree, TreeNode
 from ga4flow.engine.schema.catalog import Table
 
 _EPOCH = date(1970, 1, 1)
@@ -23,6 +23,8 @@ class Dateless:
     original: Statement
     text: bytes
     tables: Mapping[Path, Table]
+    shard: Path | None = None
+    """The table whose name was blanked, by its own name."""
 
     @classmethod
     def of(cls, statement: Statement, tables: Mapping[Path, Table]) -> "Dateless":
@@ -38,20 +40,20 @@ class Dateless:
             if is_only_a_table and len(path) == 1 and not re.search(rb"'''|\"\"\"", text):
                 text = text.replace(name.encode(), blank.encode())
                 tables = {(blank,) if each == path else each: t for each, t in tables.items()}
+                return cls(statement, text, tables, path)
         return cls(statement, text, tables)
 
     def dates(self) -> dict[tuple[int, int], date] | None:
         """Returns the statement's dates by their places, or None if one is not a real day."""
-        start = self.original.origin
         try:
             return {
-                (start + match.start(), start + match.end()): date.fromisoformat(match[1].decode())
+                match.span(): date.fromisoformat(match[1].decode())
                 for match in DATE_LITERAL.finditer(self.original.text)
             }
         except ValueError:
             return None
 
-    def literals(self, root: TreeNode) -> list[list[TreeNode]] | None:
+    def literals(self, tree: Tree) -> list[list[TreeNode]] | None:
         """Returns the nodes of each date, or None if one is not in the tree as a plain literal.
 
         That is so when it stood in a string or a comment, or ZetaSQL folded or merged it.
@@ -59,20 +61,23 @@ class Dateless:
         if (dates := self.dates()) is None:
             return None
         found: dict[tuple[int, int], list[TreeNode]] = {span: [] for span in dates}
-        for node in root.walk() if dates else ():
-            if node.node_kind == "Literal" and node.span in found and node.type.kind == "DATE":
+        for node in tree.dates:
+            if node.span in found:
                 found[node.span].append(node)
         return list(found.values()) if all(found.values()) else None
 
-    def restore(self, root: TreeNode) -> bool:
-        """Puts the dates back, and tells whether it could."""
-        if (literals := self.literals(root)) is None:
-            return False
+    def restored(self, tree: Tree) -> TreeNode | None:
+        """Returns a new root with the dates put back, or None if they cannot be."""
+        if (literals := self.literals(tree)) is None:
+            return None
+        dated = {}
         for day, nodes in zip((self.dates() or {}).values(), literals, strict=True):
             for node in nodes:
-                vars(node).update(value=type(node.value)(date_value=(day - _EPOCH).days))
+                dated[node] = node.copy()
+                vars(dated[node]).update(value=type(node.value)(date_value=(day - _EPOCH).days))
+        root = tree.replacing(dated)
         if root.node_kind in CREATES_VIEW:
             query = root.sql.encode()
             offset = self.text.rindex(query)
             vars(root).update(sql=self.original.text[offset : offset + len(query)].decode())
-        return True
+        return root

@@ -11,7 +11,7 @@ from zetasql.wasi._pb2.zetasql.proto import function_pb2
 from ga4flow.engine.analyze.with_entries import written_out
 from ga4flow.engine.errors import SqlError, unsupported
 from ga4flow.engine.parse.protos import fields
-from ga4flow.engine.parse.script import COMMENT, QUOTED, Path, Statement, without_dates
+from ga4flow.engine.parse.script import COMMENT, QUOTED, TEXTS_KEPT, Path, Statement, without_dates
 
 # A function's body is copied to each call, so functions that call each other twice multiply.
 MOST_CALLS = 2000
@@ -98,7 +98,7 @@ class Called:
         return self._temporary.get(name)
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=TEXTS_KEPT)
 def _calls(text: bytes) -> Counter[Path]:
     """Counts the names that stand before a parenthesis, in lower case."""
     found: Counter[Path] = Counter()

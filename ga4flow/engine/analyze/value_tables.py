@@ -8,7 +8,7 @@ _FIRST_ID = 2**31
 
 
 def spread(root: TreeNode) -> None:
-    """Changes the tree of a query, or of a table or a view that is made from one, in place."""
+    """Changes the root of a query, or of a table or a view that is made from one, in place."""
     if not vars(root).get("is_value_table"):
         return
     row = root.output_column_list[0].column

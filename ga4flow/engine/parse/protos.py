@@ -1,6 +1,7 @@
 """Reads ZetaSQL's nodes, whose protos spell inheritance as wrappers and `parent` fields."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 from zetasql.wasi._pb2.zetasql.resolved_ast import resolved_ast_enums_pb2
@@ -10,14 +11,22 @@ _Create = resolved_ast_enums_pb2.ResolvedCreateStatementEnums
 
 def unwrapped(proto: Any) -> Any:
     """Returns the node that a union of node kinds holds."""
-    while proto.DESCRIPTOR.name.startswith("Any"):
+    while _kind(proto.DESCRIPTOR) is None:
         proto = proto.ListFields()[0][1]
     return proto
 
 
 def kind_of(proto: Any) -> str:
     """Returns a name such as QueryStmt, or IfStatement."""
-    name: str = unwrapped(proto).DESCRIPTOR.name
+    return _kind(proto.DESCRIPTOR) or kind_of(unwrapped(proto))
+
+
+@cache
+def _kind(descriptor: Any) -> str | None:
+    """Returns None for a union of kinds."""
+    name: str = descriptor.name
+    if name.startswith("Any"):
+        return None
     return name.removeprefix("Resolved").removeprefix("AST").removesuffix("Proto")
 
 

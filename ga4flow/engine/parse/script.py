@@ -18,7 +18,10 @@ from ga4flow.engine.parse.wasm import parse_deep, zetasql
 
 # BigQuery's own limit.
 MOST_CHARACTERS = 2**20
-DATE_LITERAL = re.compile(rb"\bDATE '(\d{4}-\d\d-\d\d)'")
+# For what is worked out from a statement's text alone. One property's models have about 100.
+TEXTS_KEPT = 2048
+# A pattern that starts with plain text is found many times faster than one that starts with \b.
+DATE_LITERAL = re.compile(rb"DATE(?<!\wDATE) '(\d{4}-\d\d-\d\d)'")
 COMMENT = rb"--[^\r\n]*|\#[^\r\n]*|/\*.*?\*/"
 QUOTED = b"|".join(
     rb"%b(?:[^%c\\]++|\\.|(?!%b)%c)*+(?:%b|\\?\Z)" % (quote, quote[0], quote, quote[0], quote)
@@ -73,6 +76,10 @@ class Statement:
         breaks = self.script.count(b"\n", 0, offset)
         return f"{breaks + 1}:{len(line.decode(errors='ignore')) + 1}"
 
+    def located(self, error: SqlError, span: tuple[int, int] | None) -> SqlError:
+        """Returns the error at a part of `text`, unless it has a location already."""
+        return error.at(self.location(self.origin + span[0])) if span else error
+
     def last(self, text: str) -> "Statement":
         """Returns the last place where `text` stands in it, such as a view's query."""
         start = self.script.rindex(text.encode(), self.start, self.end)
@@ -112,7 +119,7 @@ def pieces(text: bytes) -> Iterator[Statement]:
     while (start := _skip(_BETWEEN_STATEMENTS, text, position)) < len(text):
         position = _skip(_STATEMENT, text, start)
         piece = Statement(text, start, position)
-        if nesting.is_too_deep(each[1] for each in _TOKEN.finditer(piece.text.upper()) if each[1]):
+        if _is_too_deep(without_dates(piece.text)):
             raise too_deep().at(piece.location())
         yield piece
 
@@ -152,7 +159,12 @@ def without_dates(text: bytes) -> bytes:
     return DATE_LITERAL.sub(b"DATE '1970-01-01'", text)
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=TEXTS_KEPT)
+def _is_too_deep(text: bytes) -> bool:
+    return nesting.is_too_deep(filter(None, _TOKEN.findall(text.upper())))
+
+
+@lru_cache(maxsize=TEXTS_KEPT)
 def _table_paths(text: bytes) -> tuple[Path, ...]:
     request = service.ExtractTableNamesFromNextStatementRequest(
         parse_resume_location={"input": text, "byte_position": 0, "allow_resume": True},

@@ -5,14 +5,16 @@ unnoticed.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache, lru_cache
 from typing import Any
 
 from google.protobuf.message import Message
+from zetasql.wasi._pb2.zetasql.resolved_ast import serialization_pb2
 
 from ga4flow.engine.errors import SqlError, unsupported
-from ga4flow.engine.parse.protos import kind_of, set_fields, unwrapped
+from ga4flow.engine.parse.protos import kind_of, unwrapped
 from ga4flow.engine.parse.script import Statement
 from ga4flow.engine.types import Type, from_proto
 
@@ -148,6 +150,9 @@ class Column:
     name: str
     type: Type
 
+    def __hash__(self) -> int:
+        return self.id
+
     @property
     def sql(self) -> str:
         return f"c{self.id}"
@@ -156,7 +161,8 @@ class Column:
 class TreeNode:
     """A node of the tree. Its attributes are its proto's fields, with those of its base classes.
 
-    An enum is its name. An absent field is None, or an empty list.
+    An enum is its name. An absent field is None, or an empty list. `span` is the node's place in
+    its statement's text. Statements share their nodes, so only a copy may be changed.
     """
 
     def __init__(self, node_kind: str, **fields: Any) -> None:
@@ -183,17 +189,16 @@ class TreeNode:
                 found += [each for each in value if type(each) is TreeNode]
         return found
 
-    def copy(self, shift: int) -> "TreeNode":
-        """Returns a tree that shares no node with this one, for text `shift` bytes further on."""
+    def copy(self, child: Callable[["TreeNode"], "TreeNode"] | None = None) -> "TreeNode":
+        """Returns a node with `child(each)` for each child, by default a copy at every depth."""
+        child = child or TreeNode.copy
         twin = TreeNode.__new__(TreeNode)
         fields = twin.__dict__ = vars(self).copy()
         for name, value in fields.items():
             if type(value) is TreeNode:
-                fields[name] = value.copy(shift)
+                fields[name] = child(value)
             elif type(value) is list:
-                fields[name] = [e.copy(shift) if type(e) is TreeNode else e for e in value]
-        if shift and self.span:
-            twin.span = (self.span[0] + shift, self.span[1] + shift)
+                fields[name] = [child(e) if type(e) is TreeNode else e for e in value]
         return twin
 
     def walk(self) -> Iterator["TreeNode"]:
@@ -204,69 +209,97 @@ class TreeNode:
             pending.extend(node.children())
 
 
-class ResolvedStatement:
-    """ZetaSQL's proto of a statement. It is read only once, since copying a tree is far quicker."""
+class Tree:
+    """The nodes of a resolved statement, and where its dates are among them."""
 
-    def __init__(self, proto: Any) -> None:
-        self.proto = proto
-        self._first: tuple[TreeNode, int] | None = None
+    def __init__(self, proto: Any, statement: Statement) -> None:
+        self._statement = statement
+        self.dates: list[TreeNode] = []
+        """The DATE literals."""
+        self._above_dates: set[TreeNode] = set()
+        self.root = self._read(proto)
 
-    def tree(self, statement: Statement) -> TreeNode:
-        """Returns a tree that the caller may change, with the locations that `statement` has."""
-        self._first = self._first or (read(self.proto, statement), statement.origin)
-        root, origin = self._first
-        return root.copy(statement.origin - origin)
+    def replacing(self, dates: Mapping[TreeNode, TreeNode]) -> TreeNode:
+        """Returns a new root, with other nodes for some of `dates`. It shares all that it can."""
 
+        def replaced(node: TreeNode) -> TreeNode:
+            return node.copy(replaced) if node in self._above_dates else dates.get(node, node)
 
-def read(proto: Any, statement: Statement) -> TreeNode:
-    """Returns the tree of a resolved node, whose locations count from the start of `statement`."""
-    node, origin = TreeNode(kind_of(proto)), statement.origin
-    try:
-        for descriptor, value in set_fields(unwrapped(proto)):
+        return self.root.copy(replaced)
+
+    def _read(self, proto: Any) -> TreeNode:
+        proto, dates_before = unwrapped(proto), len(self.dates)
+        node = TreeNode(kind_of(proto))
+        try:
+            self._read_fields(proto, node)
+            if node.node_kind not in _FIELDS:
+                raise unsupported(_name_in_sql(node.node_kind))
+        except SqlError as error:
+            raise self._statement.located(error, node.span) from None
+        if len(self.dates) > dates_before:
+            self._above_dates.add(node)
+        elif node.node_kind == "Literal" and node.type.kind == "DATE":
+            self.dates.append(node)
+        return node
+
+    def _read_fields(self, proto: Any, node: TreeNode) -> None:
+        fields, wanted = vars(node), _FIELDS.get(node.node_kind)
+        for descriptor, value in proto.ListFields():
             name = descriptor.name
-            if name == "parse_location_range":
+            if name == "parent":
+                self._read_fields(value, node)
+            elif name == "parse_location_range":
                 # A file's name marks a place in the body of a function.
                 if not value.filename:
-                    node.span = (origin + value.start, origin + value.end)
-            elif node.node_kind not in _FIELDS:
-                break
-            elif name in _FIELDS[node.node_kind]:
-                if descriptor.is_repeated:
-                    setattr(node, name, [_value(descriptor, each, statement) for each in value])
-                else:
-                    setattr(node, name, _value(descriptor, value, statement))
+                    node.span = (value.start, value.end)
+            elif wanted is None:
+                return
+            elif name in wanted:
+                read = _reader(descriptor) or self._read
+                fields[name] = list(map(read, value)) if descriptor.is_repeated else read(value)
             elif not (
                 name in _WITHOUT_EFFECT
                 or name in _WITHOUT_EFFECT_BY_KIND.get(node.node_kind, ())
                 or _is_default(value)
             ):
                 raise unsupported(_name_in_sql(name))
-        if node.node_kind not in _FIELDS:
-            raise unsupported(_name_in_sql(node.node_kind))
-    except SqlError as error:
-        raise (error.at(statement.location(node.span[0])) if node.span else error) from None
-    return node
 
 
-def _value(descriptor: Any, value: Any, statement: Statement) -> Any:
+class ResolvedStatement:
+    """ZetaSQL's proto of a statement. Its tree is read once, when it is first needed."""
+
+    def __init__(self, proto: Any) -> None:
+        self.proto = proto
+        self._tree: Tree | None = None
+
+    def tree(self, statement: Statement) -> Tree:
+        """What the engine refuses is located in `statement`."""
+        self._tree = self._tree or Tree(self.proto, statement)
+        return self._tree
+
+
+@cache
+def _reader(descriptor: Any) -> Callable[[Any], Any] | None:
+    """Returns what reads a value of the field, or None if the field holds nodes."""
     if descriptor.enum_type:
-        return descriptor.enum_type.values_by_number[value].name
-    match descriptor.message_type and descriptor.message_type.name:
-        case None:
-            return value
-        case "TypeProto":
-            return from_proto(value)
-        case "ResolvedColumnProto":
-            return Column(value.column_id, value.name, from_proto(value.type))
-        case "ValueWithTypeProto":
-            return value.value
-        case "FunctionRefProto":
-            return value.name.removeprefix("ZetaSQL:")
-        case "ConstantRefProto":
-            return value.name
-        case "TableRefProto":
-            return value.serialization_id if value.name else None
-    return read(value, statement)
+        return {each.number: each.name for each in descriptor.enum_type.values}.__getitem__
+    readers: dict[str | None, Callable[[Any], Any]] = {
+        None: lambda value: value,
+        "ConstantRefProto": lambda value: value.name,
+        "FunctionRefProto": lambda value: value.name.removeprefix("ZetaSQL:"),
+        "ResolvedColumnProto": lambda value: _column(value.SerializeToString()),
+        "TableRefProto": lambda value: value.serialization_id if value.name else None,
+        "TypeProto": from_proto,
+        "ValueWithTypeProto": lambda value: value.value,
+    }
+    return readers.get(descriptor.message_type and descriptor.message_type.name)
+
+
+@lru_cache(maxsize=4096)
+def _column(serialized: bytes) -> Column:
+    # Each scan that passes a column on lists it again.
+    proto = serialization_pb2.ResolvedColumnProto.FromString(serialized)
+    return Column(proto.column_id, proto.name, from_proto(proto.type))
 
 
 def _is_default(value: Any) -> bool:

@@ -47,33 +47,32 @@ def _create_table(translation: Translation, node: TreeNode) -> list[str]:
         return []
     is_temporary, table = catalog.is_temporary(dataset, name), catalog.qualified(dataset, name)
     columns = node.column_definition_list
-    before, constraints = list[str](), []
+    create = f"{_CREATE.get(node.create_mode, 'CREATE')} {'TEMP ' * is_temporary}TABLE {table} "
+    constraints = []
     if original := _original(node):
         source = translation.analysis.tables[original.table]
         if source.shards or source.metadata_view or source.view_query is not None:
             raise SqlError(f"{source} is not a table, so it cannot be copied.")
-        body = f"AS FROM {catalog.qualified(source.dataset, source.name)}"
+        creation = [f"{create}AS FROM {catalog.qualified(source.dataset, source.name)}"]
     elif node.node_kind == "CreateTableStmt":
-        body = f"({', '.join(_column(translation, each) for each in columns)})"
+        creation = [f"{create}({', '.join(_column(translation, each) for each in columns)})"]
     else:
         if any(each.default_value for each in columns):
             raise unsupported("CREATE TABLE ... AS with DEFAULT")
-        before, body = reusing(translation, _as_stored)
+        creation = reusing(translation, _as_stored, create)
         for column in filter(_is_required, columns):
             constraints.append(f"ALTER TABLE {table} ALTER {identifier(column.name)} SET NOT NULL")
     if (index := original.table if original else vars(node).get("like_table")) is not None:
         like = translation.analysis.tables[index]
         constraints += [f"ALTER TABLE {table} {each}" for each in _constraints_of(catalog, like)]
-    create = _CREATE.get(node.create_mode, "CREATE")
     if is_temporary:
-        return [*before, f"{create} TEMP TABLE {table} {body}", *constraints]
+        return [*creation, *constraints]
     facts = _facts(translation, node)
     if node.create_mode == "CREATE_OR_REPLACE" and (old := catalog.facts(dataset, name)):
         _check_same_layout(old, facts)
     return [
         f"CREATE SCHEMA IF NOT EXISTS {catalog.qualified(dataset)}",
-        *before,
-        f"{create} TABLE {table} {body}",
+        *creation,
         *constraints,
         f"COMMENT ON TABLE {table} IS {string(facts.comment)}",
     ]
@@ -124,6 +123,10 @@ def _as_stored(translation: Translation, node: TreeNode) -> str:
         for output, column in zip(node.output_column_list, node.column_definition_list, strict=True)
     ]
     return _as_select(translation, node, written)
+
+
+def _as_view(translation: Translation, node: TreeNode) -> str:
+    return _as_select(translation, node, [each.column.sql for each in node.output_column_list])
 
 
 def _as_select(translation: Translation, node: TreeNode, values: Sequence[str]) -> str:
@@ -178,12 +181,11 @@ def _create_view(translation: Translation, node: TreeNode) -> list[str]:
     if node.create_mode == "CREATE_IF_NOT_EXISTS" and catalog.exists(dataset, name):
         return []
     view = catalog.qualified(dataset, name)
-    body = _as_select(translation, node, [each.column.sql for each in node.output_column_list])
     # A comment must be one literal, and a NUL can only be within one of the query's.
     comment = string(VIEW_COMMENT_PREFIX + node.sql.replace("\0", r"\x00"))
     return [
         f"CREATE SCHEMA IF NOT EXISTS {catalog.qualified(dataset)}",
-        f"{_CREATE.get(node.create_mode, 'CREATE')} VIEW {view} {body}",
+        *reusing(translation, _as_view, f"{_CREATE.get(node.create_mode, 'CREATE')} VIEW {view} "),
         f"COMMENT ON VIEW {view} IS {comment}",
     ]
 

@@ -37,9 +37,9 @@ class _Input:
 
     def tie_break(self, node: TreeNode, window: str, keys: str) -> str | None:
         """Returns a column with the node's value where rows share `keys`. None if none do."""
-        name, connection = variable(), self.translation.catalog.connection
+        name = variable()
         if self.numbered and self.translation.runs_now:
-            if (is_tied := tie_breaks.tied(connection, self.sql, keys)) is None:
+            if (is_tied := self.translation.ties.condition(self.sql, keys)) is None:
                 return None
             # The sort gathers them. DuckDB sets up each lambda anew for a batch, however small.
             rows = f"SELECT * FROM ({self.sql}) WHERE {is_tied} ORDER BY {ROW_ID}"

@@ -1,64 +1,120 @@
 """Lets the statements of one day reuse the translation of another's.
 
-A model's SQL differs from run to run only in its dates. So they become a variable of DuckDB's,
-which it reads before it plans, and the rest is translated and parsed only once.
+A model's SQL differs from run to run only in its dates and in its shard's name. So the dates
+become a variable of DuckDB's, which it reads before it plans, and the shard a temporary view. The
+rest is translated and parsed only once, and kept for as long as its analysis is.
 """
 
 from collections.abc import Callable, Hashable
 from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from weakref import WeakKeyDictionary
 
 import duckdb
 
 from ga4flow.engine.analyze.analyzer import Analysis
+from ga4flow.engine.analyze.recent import Recent
 from ga4flow.engine.errors import SqlError
 from ga4flow.engine.functions import udfs
+from ga4flow.engine.parse.script import Path
 from ga4flow.engine.parse.tree import Column, ResolvedStatement, TreeNode
-from ga4flow.engine.schema.catalog import TableCatalog
-from ga4flow.engine.translate import tie_breaks
+from ga4flow.engine.schema.catalog import SESSION, TableCatalog
+from ga4flow.engine.translate.tie_breaks import Found, Ties
 from ga4flow.engine.translate.translation import Translation
 from ga4flow.engine.types import Type
 
 Write = Callable[[Translation, TreeNode], str]
 """Translates a statement's tree, or the part of it that depends on its query."""
 
-_VARIABLE = "ga4flow_dates"
-_DATES = f"getvariable('{_VARIABLE}')"
-_PARSED_KEPT = 128
+_DATES = "ga4flow_dates"
+_SHARD = "ga4flow shard"
+# Of one analysis, as when a view that it reads has other dates each day.
+_TRANSLATIONS_KEPT = 8
 # Beyond any id that ZetaSQL or a value table gives.
 _FIRST_ID = 2**32
 
-_translations: WeakKeyDictionary[ResolvedStatement, dict[Hashable, str | None]] = (
+
+class _Reused(str):
+    """One statement of DuckDB's that serves every day."""
+
+    parsed: duckdb.Statement | None = None
+
+
+@dataclass(frozen=True)
+class _Translated:
+    """A statement's SQL depends on the ties in its rows. Both are kept by the ties found so far."""
+
+    probes: dict[Found, _Reused] = field(default_factory=dict)
+    statements: dict[Found, _Reused | None] = field(default_factory=dict)
+
+
+_translations: WeakKeyDictionary[ResolvedStatement, Recent[Hashable, _Translated]] = (
     WeakKeyDictionary()
 )
-_parsed: dict[str, duckdb.Statement] = {}
 
 
-def reusing(translation: Translation, write: Write) -> tuple[list[str], str]:
-    """Returns the statements that set the dates, and the SQL that `write` gives.
-
-    Where another day's SQL cannot serve, the dates are in the SQL and nothing has to be set.
-    """
-    analysis, catalog = translation.analysis, translation.catalog
-    dates = analysis.dateless.dates() if analysis.dateless and translation.runs_now else None
-    if dates is not None and (key := _key(analysis, catalog)):
-        known = _translations.setdefault(analysis.answer, {})
-        if key not in known:
-            known[key] = _without_dates(analysis, catalog, write)
-        if sql := known[key]:
-            udfs.register_for(sql, catalog.connection)
-            listed = ", ".join(f"'{each}'" for each in dates.values())
-            return [f"SET VARIABLE {_VARIABLE} = [{listed}]::DATE[]"] if dates else [], sql
-    return [], write(translation, analysis.root)
+def reusing(translation: Translation, write: Write, start: str = "") -> list[str]:
+    """Returns the statement of `start` and what `write` gives, among those that it needs."""
+    if statements := _shared(translation, write, start):
+        return statements
+    sql = start + write(translation, translation.analysis.root)
+    return [*translation.ties.before, sql]
 
 
 def parsed(sql: str, connection: duckdb.DuckDBPyConnection) -> str | duckdb.Statement:
     """Returns one statement to execute. One that serves every day is parsed only once."""
-    if _DATES not in sql:
+    if not isinstance(sql, _Reused):
         return sql
-    if len(_parsed) > _PARSED_KEPT:
-        _parsed.clear()
-    return _parsed.get(sql) or _parsed.setdefault(sql, connection.extract_statements(sql)[0])
+    sql.parsed = sql.parsed or connection.extract_statements(sql)[0]
+    return sql.parsed
+
+
+def _shared(translation: Translation, write: Write, start: str) -> list[str] | None:
+    """Returns statements whose main one is the same for every day, or None if there are none."""
+    analysis, catalog = translation.analysis, translation.catalog
+    dates = analysis.dateless.dates() if analysis.dateless else None
+    # A view outlasts the variable.
+    if dates is None or (dates and not translation.runs_now):
+        return None
+    days = ", ".join(map(str, dates.values()))
+    before, after = [f"SET VARIABLE {_DATES} = '[{days}]'::DATE[]"] if dates else [], []
+    if translation.runs_now and (path := _read_shard(analysis)):
+        shard, view = analysis.by_path[path], catalog.qualified(SESSION, _SHARD)
+        source = catalog.qualified(shard.dataset, shard.name)
+        before.append(f"CREATE OR REPLACE TEMP VIEW {view} AS SELECT *, rowid FROM {source}")
+        after.append(f"DROP VIEW {view}")
+        renamed = replace(shard, dataset=SESSION, name=_SHARD)
+        analysis = replace(analysis, by_path={**analysis.by_path, path: renamed})
+    if (key := _key(analysis, catalog)) is None:
+        return None
+    kept = _translations.setdefault(analysis.answer, Recent(_TRANSLATIONS_KEPT))
+    if (known := kept.get((start, key))) is None:
+        kept.add((start, key), known := _Translated())
+    ties = Ties(catalog.connection, before)
+    while probe := known.probes.get(ties.found):
+        udfs.register_for(probe, catalog.connection)
+        ties.look(parsed(probe, catalog.connection))
+    if ties.found not in known.statements:
+        dateless = Translation(analysis, catalog, runs_now=translation.runs_now)
+        dateless.ties = ties
+        body = _without_dates(dateless, write)
+        for index, sql in enumerate(ties.probes):
+            known.probes.setdefault(ties.found[:index], _Reused(sql))
+        known.statements[ties.found] = _Reused(start + body) if body else None
+    if (statement := known.statements[ties.found]) is None:
+        return None
+    udfs.register_for(statement, catalog.connection)
+    return [*ties.before, statement, *after]
+
+
+def _read_shard(analysis: Analysis) -> Path | None:
+    """Returns the path of the day's shard, if it is a table that the statement only reads."""
+    assert analysis.dateless
+    if (path := analysis.dateless.shard) is None:
+        return None
+    shard, root = analysis.by_path[path], analysis.answer.tree(analysis.statement).root
+    is_written = root.node_kind == "InsertStmt" and analysis.tables[root.table_scan.table] is shard
+    return path if shard.view_query is None and shard.has_rowid and not is_written else None
 
 
 def _key(analysis: Analysis, catalog: TableCatalog) -> Hashable | None:
@@ -73,25 +129,22 @@ def _key(analysis: Analysis, catalog: TableCatalog) -> Hashable | None:
     return (tables, views) if all(key for *_, key in views) else None
 
 
-def _without_dates(analysis: Analysis, catalog: TableCatalog, write: Write) -> str | None:
-    """Returns SQL that reads its dates from the variable, or None if there is no such SQL.
-
-    There is none if a date is not a plain literal, or the translation reads rows to break ties.
-    """
+def _without_dates(translation: Translation, write: Write) -> str | None:
+    """Returns SQL that reads its dates from the variable, or None if one is no plain literal."""
+    analysis = translation.analysis
     assert analysis.dateless
-    root = analysis.answer.tree(analysis.statement)
-    literals = analysis.dateless.literals(root)
-    windows = (node for node in root.walk() if node.node_kind == "AnalyticScan")
-    is_value_table = vars(root).get("is_value_table")
-    if literals is None or is_value_table or any(tie_breaks.defer(w)[1] for w in windows):
+    tree = analysis.answer.tree(analysis.statement)
+    literals = analysis.dateless.literals(tree)
+    if literals is None or vars(tree.root).get("is_value_table"):
         return None
-    translation = Translation(analysis, catalog)
+    references = {}
     for index, nodes in enumerate(literals):
         column = Column(_FIRST_ID + index, "", Type("DATE"))
-        translation.substitutes[column.id] = f"{_DATES}[{index + 1}]"
+        translation.substitutes[column.id] = f"getvariable('{_DATES}')[{index + 1}]"
         for node in nodes:
-            vars(node).update(node_kind="ColumnRef", column=column, is_correlated=True)
+            references[node] = node.copy()
+            vars(references[node]).update(node_kind="ColumnRef", column=column, is_correlated=True)
     # An error comes again, in the statement's own translation.
     with suppress(SqlError):
-        return write(translation, root)
+        return write(translation, tree.replacing(references))
     return None

@@ -16,8 +16,7 @@ from ga4flow.engine.types import Type
 def translate(translation: Translation) -> list[str]:
     """Returns the DuckDB statements that do what the analysed statement says."""
     if translation.analysis.kind == "InsertStmt":  # its tree is read only where that is needed
-        before, insert = reusing(translation, dml.insert)
-        return [*before, insert]
+        return reusing(translation, dml.insert)
     root = translation.analysis.root
     return _RULES[root.node_kind](translation, root)
 

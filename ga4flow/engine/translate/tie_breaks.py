@@ -5,6 +5,9 @@ as JSON and sorting by it takes as long as the rest of its load. Where no rows a
 key is left out, since merely planning it takes longer than looking for them.
 """
 
+from collections.abc import Iterable
+from typing import Literal
+
 import duckdb
 
 from ga4flow.engine.interrupts import interruptibly
@@ -12,6 +15,9 @@ from ga4flow.engine.parse.tree import Column, TreeNode
 
 # With more groups of tied rows than this, the condition is a subquery and not a list.
 _MOST_LISTED = 20_000
+
+Found = tuple[Literal["none", "few", "many"], ...]
+"""How many ties each probe found, which is all that a statement's SQL takes from the rows."""
 
 
 def defer(analytic_scan: TreeNode) -> tuple[TreeNode, dict[int, TreeNode]]:
@@ -46,15 +52,44 @@ def defer(analytic_scan: TreeNode) -> tuple[TreeNode, dict[int, TreeNode]]:
     ), deferred
 
 
-def tied(connection: duckdb.DuckDBPyConnection, rows: str, keys: str) -> str | None:
-    """Returns a condition that holds where rows share the keys, and seldom elsewhere, or None."""
-    shared = f"SELECT hash({keys}) FROM ({rows}) GROUP BY {keys} HAVING count(*) > 1"
-    first = f"{shared} LIMIT {_MOST_LISTED + 1}"
-    found = interruptibly(connection, lambda: connection.execute(first).fetchall())
-    if len(found) <= _MOST_LISTED:
-        # DuckDB tests a list before it computes the rows' other columns, and a subquery after.
-        shared = ", ".join(f"'{each}'" for (each,) in found)
-    return f"hash({keys}) IN ({shared})" if found else None
+class Ties:
+    """Looks for the ties in one statement's rows, with a query for each key: a probe."""
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection, before: Iterable[str] = ()) -> None:
+        self._connection = connection
+        self.before = list(before)
+        """What has to be executed before the next probe, and before the statement."""
+        self.probes: list[str] = []
+        self.found: Found = ()
+
+    def condition(self, rows: str, keys: str) -> str | None:
+        """Returns what holds where rows share the keys, and seldom elsewhere. None if none do."""
+        probe = f"SELECT hash({keys}) FROM ({rows}) GROUP BY {keys} HAVING count(*) > 1"
+        if (index := len(self.probes)) == len(self.found):
+            self.look(probe)
+        self.probes.append(probe)
+        return {
+            "none": None,
+            # DuckDB tests a list before it computes the rows' other columns, and a subquery after.
+            "few": f"contains(getvariable('ga4flow_ties_{index}'), hash({keys}))",
+            "many": f"hash({keys}) IN ({probe})",
+        }[self.found[index]]
+
+    def look(self, probe: str | duckdb.Statement) -> None:
+        """Executes the next probe, which may come from an earlier translation."""
+
+        def fetch() -> list[tuple[int]]:
+            for sql in self.before:
+                self._connection.execute(sql)
+            return self._connection.execute(probe).fetchmany(_MOST_LISTED + 1)
+
+        hashes = [each for (each,) in interruptibly(self._connection, fetch)]
+        if 0 < len(hashes) <= _MOST_LISTED:
+            name = f"ga4flow_ties_{len(self.found)}"
+            self.before.append(f"SET VARIABLE {name} = '{hashes}'::UBIGINT[]")
+            self.found += ("few",)
+        else:
+            self.found += ("many" if hashes else "none",)
 
 
 def _is_key_only(column: Column) -> bool:

@@ -11,6 +11,7 @@ from ga4flow.engine.schema.catalog import TableCatalog
 from ga4flow.engine.translate import expressions, scans
 from ga4flow.engine.translate.narrowing import needed_ids
 from ga4flow.engine.translate.select import Select
+from ga4flow.engine.translate.tie_breaks import Ties
 
 
 class Translation:
@@ -23,6 +24,7 @@ class Translation:
         self.catalog = catalog
         # Whether the scan in hand reads the rows that the connection sees now, and no outer row.
         self.runs_now = runs_now
+        self.ties = Ties(catalog.connection)
         # The columns that stand for an expression: in a lambda, or in the target of DML.
         self.substitutes: dict[int, str] = {}
         # DuckDB's name for each WITH entry, its columns and its query, by ZetaSQL's name.
@@ -88,6 +90,4 @@ class Translation:
         try:
             yield
         except SqlError as error:
-            if node.span is None:
-                raise
-            raise error.at(self.analysis.statement.location(node.span[0])) from None
+            raise self.analysis.statement.located(error, node.span) from None
