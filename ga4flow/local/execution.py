@@ -1,7 +1,7 @@
 """Executes compiled actions on a warehouse, as hosted Dataform would in BigQuery."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 from graphlib import TopologicalSorter
 
@@ -65,10 +65,20 @@ class Executor:
             connection.execute("SET enable_progress_bar = false")
             yield Executor(replace(self.warehouse, connection=connection))
 
+    def one_run(self) -> AbstractContextManager[None]:
+        """Describes each table only once, while nothing but its actions changes the warehouse."""
+        return self._catalog.memo.keeping()
+
     def build(
         self, action: CompiledAction, relations: Mapping[str, str | None], *, full_refresh: bool
     ) -> LoggedAction:
         """`relations` are those of the action's dataset. Raises SqlError if it fails."""
+        with self._catalog.memo.remembering():
+            return self._build(action, relations, full_refresh=full_refresh)
+
+    def _build(
+        self, action: CompiledAction, relations: Mapping[str, str | None], *, full_refresh: bool
+    ) -> LoggedAction:
         if not relations and action.kind != "operation":
             # Hosted Dataform makes the dataset first, so the pre-operations can count on it.
             self.engine.run(f"CREATE SCHEMA IF NOT EXISTS `{action.dataset}`")

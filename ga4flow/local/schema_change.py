@@ -42,10 +42,11 @@ def follow_schema(action: CompiledAction, warehouse: Warehouse, policy: str | No
             "Undo it, or refresh the table in full."
         )
     table = identifier(action.dataset, action.table)
-    for name in added:
-        warehouse.rows(f"ALTER TABLE {table} ADD {identifier(name)} {wanted[name].duckdb}")
-    for name in removed if policy == "SYNCHRONIZE" else ():
-        warehouse.rows(f"ALTER TABLE {table} DROP {identifier(name)}")
+    changes = [f"ADD {identifier(name)} {wanted[name].duckdb}" for name in added]
+    changes += [f"DROP {identifier(name)}" for name in removed if policy == "SYNCHRONIZE"]
+    for change in changes:
+        warehouse.rows(f"ALTER TABLE {table} {change}")
+        catalog.memo.forget()
 
 
 def _columns(action: CompiledAction, catalog: TableCatalog) -> dict[str, Type]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from typing import Any
+from weakref import WeakSet
 
 import duckdb
 
@@ -13,23 +14,24 @@ from ga4flow.engine.interrupts import interruptibly
 from ga4flow.engine.memory import with_enough_memory
 from ga4flow.engine.parse import answers, procedural, steps
 from ga4flow.engine.parse.script import only_statement
-from ga4flow.engine.quoting import identifier
 from ga4flow.engine.run.interpreter import follow, interpret
 from ga4flow.engine.run.reading import ReadingSession
 from ga4flow.engine.run.session import BATCH_ROWS, Session, Transcript
 from ga4flow.engine.schema.catalog import SESSION, TableCatalog
-from ga4flow.engine.schema.clock import read_clock, setting_clock
+from ga4flow.engine.schema.clock import read_clock, set_clock
 from ga4flow.engine.translate import statements
 from ga4flow.engine.translate.translation import Translation
 from ga4flow.engine.types import Type
 
 Batch = list[tuple[Any, ...]]
 
+# Global, so that they also hold for each query's own connection.
 _SETTINGS = """
-    SET autoinstall_known_extensions = false;
-    SET TimeZone = 'UTC';
-    SET Calendar = 'gregorian';
+    SET GLOBAL autoinstall_known_extensions = false;
+    SET GLOBAL TimeZone = 'UTC'; RESET SESSION TimeZone;
+    SET GLOBAL Calendar = 'gregorian'; RESET SESSION Calendar;
 """
+_prepared: WeakSet[duckdb.DuckDBPyConnection] = WeakSet()
 
 
 class Rows:
@@ -52,18 +54,24 @@ class Engine:
     """Runs BigQuery SQL. A dataset is a schema of the connection's current database."""
 
     def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
-        connection.execute(_SETTINGS)
+        if connection not in _prepared:
+            connection.execute(_SETTINGS)
+            _prepared.add(connection)
         self._connection = connection
         self._catalog = TableCatalog(connection)
 
     def set_clock(self, now: datetime | None) -> None:
         """Sets the moment that CURRENT_DATE and the like give. None restores the real clock."""
-        self._connection.execute(setting_clock(now.isoformat() if now else None))
+        set_clock(self._connection, now)
 
     def connect(self) -> duckdb.DuckDBPyConnection:
         """Opens another connection, with this one's database and clock."""
-        database, now = identifier(self._catalog.database), read_clock(self._connection)
-        return self._connection.cursor().execute(f"USE {database}; {setting_clock(now)}")
+        return self._with_clock(self._catalog.connect())
+
+    def _with_clock(self, other: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
+        if now := read_clock(self._connection):
+            set_clock(other, now)
+        return other
 
     def run(self, script: str, parameters: Parameters | None = None) -> Transcript:
         """Runs a script. If it stops early, its transaction rolls back.
@@ -72,7 +80,8 @@ class Engine:
         """
         session = Session(self._catalog)
         try:
-            interpret(script, session, parameters)
+            with self._catalog.memo.remembering():
+                interpret(script, session, parameters)
             if session.in_transaction:
                 raise SqlError("The script left its transaction open. End it with COMMIT.")
         finally:
@@ -83,15 +92,14 @@ class Engine:
         self, sql: str, datasets: Sequence[str] = (), parameters: Parameters | None = None
     ) -> Rows:
         """Runs one query on committed rows. A bare table name is looked for in `datasets`."""
-        with plain_errors():
+        with plain_errors(), self._catalog.memo.remembering():
             analysis = self.analysis(sql, datasets, parameters)
             (translated,) = statements.translate(Translation(analysis, self._catalog))
-            now = read_clock(self._connection)
             columns = tuple(name for name, _ in statements.result_columns(analysis.root))
 
             def start() -> Rows:
                 # On the shared connection, the next statement would cut this result short.
-                cursor = self._connection.cursor().execute(_SETTINGS + setting_clock(now))
+                cursor = self._with_clock(self._connection.cursor())
                 interruptibly(cursor, lambda: cursor.execute(translated))
                 return Rows(
                     columns, lambda: interruptibly(cursor, lambda: cursor.fetchmany(BATCH_ROWS))
@@ -107,7 +115,8 @@ class Engine:
             return self.query(sql, datasets)
         session = ReadingSession(self._catalog)
         try:
-            follow(sql, session, NameScope.of(None, [SESSION, *datasets]))
+            with self._catalog.memo.remembering():
+                follow(sql, session, NameScope.of(None, [SESSION, *datasets]))
         finally:
             session.close()
         if session.result is None:
@@ -119,7 +128,7 @@ class Engine:
         self, sql: str, datasets: Sequence[str] = (), parameters: Parameters | None = None
     ) -> Analysis:
         """Resolves the names and types of one query, without running it."""
-        with plain_errors():
+        with plain_errors(), self._catalog.memo.remembering():
             found = analyze(only_statement(sql), self._catalog, NameScope.of(parameters, datasets))
         if found.kind != "QueryStmt":
             raise SqlError("Only a query can be run here. Start it with SELECT or WITH.")
@@ -127,7 +136,7 @@ class Engine:
 
     def columns(self, sql: str, parameters: Parameters | None = None) -> dict[str, Type]:
         """Returns the columns that a query would give, without running it."""
-        with plain_errors(), answers.keeping():
+        with plain_errors(), answers.keeping(), self._catalog.memo.remembering():
             root = analyze(only_statement(sql), self._catalog, NameScope.of(parameters)).root
         return {each.name: each.column.type for each in root.output_column_list}
 

@@ -38,7 +38,7 @@ def replay(
     session = _Replay(catalog, observe, transcript or {})
     try:
         # A script that has not run may stop itself, having found nothing new.
-        with suppress(Raised):
+        with suppress(Raised), catalog.memo.remembering():
             interpret(sql, session, parameters)
     finally:
         kept = {each for each in catalog.temporary if keeps_tables and each[0] != SESSION.lower()}

@@ -22,7 +22,7 @@ from ga4flow.engine.parse.protos import create_mode, fields, is_temporary
 from ga4flow.engine.parse.script import Path, Statement
 from ga4flow.engine.run.interpreter import MOST_TURNS
 from ga4flow.engine.schema.catalog import TableCatalog, key
-from ga4flow.engine.schema.clock import read_clock, setting_clock
+from ga4flow.engine.schema.clock import read_clock, set_clock
 from ga4flow.engine.templates import is_volatile
 from ga4flow.engine.translate import definitions, dml, reuse, statements
 from ga4flow.engine.translate.translation import Translation
@@ -167,8 +167,9 @@ class Session:
         # Set first, so that Ctrl-C just after BEGIN still rolls back.
         self._journal = []
         # The clock stands still in a transaction, even in one that starts again.
-        self._connection.execute(f"{setting_clock(self._catalog.now().isoformat())}; BEGIN")
-        self._catalog.fix(fixed=True)
+        if self._clock is None:
+            set_clock(self._connection, self._catalog.now())
+        self._connection.execute("BEGIN")
 
     def _end(self, *, commit: bool) -> None:
         if not self.in_transaction:
@@ -177,17 +178,22 @@ class Session:
             raise unsupported("COMMIT of random values after a handled error")
         if commit:
             self._with_retries(lambda: self._send(["COMMIT"]))
-        self._roll_back()
+            self._leave_transaction()
+        else:
+            self._roll_back()
 
     def _roll_back(self) -> None:
         if self.in_transaction:
-            self._journal = None
-            self._catalog.fix(fixed=False)
             self._undo()
-            self._connection.execute(setting_clock(self._clock))
+            self._leave_transaction()
+
+    def _leave_transaction(self) -> None:
+        if self._clock is None:
+            set_clock(self._connection, None)
+        self._journal = None
 
     def _undo(self) -> None:
-        # There is nothing to undo after COMMIT, or if BEGIN or COMMIT itself was what failed.
+        # There is nothing to undo if BEGIN or COMMIT itself was what failed.
         with suppress(duckdb.TransactionException):
             self._connection.execute("ROLLBACK")
 
@@ -219,16 +225,21 @@ class Session:
 
     def _define(self, analysis: Analysis) -> None:
         root, catalog = analysis.root, self._catalog
-        if root.node_kind == "CreateSchemaStmt" or not catalog.is_temporary(
+        is_lasting = root.node_kind == "CreateSchemaStmt" or not catalog.is_temporary(
             *(table := definitions.target(catalog, root))
-        ):
+        )
+        if is_lasting:
             self._refuse_in_transaction()
         elif root.node_kind in definitions.CREATES_TABLE:
             catalog.temporary.add(key(*table))
         is_query = root.node_kind == "CreateTableAsSelectStmt"
         if is_query and root.create_mode == "CREATE_IF_NOT_EXISTS" and catalog.exists(*table):
             self.transcript[self._count] = SKIPPED
-        self._with_retries(lambda: self._run(analysis))
+        try:
+            self._with_retries(lambda: self._run(analysis))
+        finally:
+            if is_lasting:
+                catalog.memo.forget()
 
     def _is_temporary(self, analysis: Analysis) -> bool:
         """Tells whether a statement defines or changes only what ends with the script."""
@@ -290,8 +301,9 @@ class Session:
         """A table that is replaced must survive a NOT NULL that its new rows break."""
         try:
             return self._send(["BEGIN", *translated, "COMMIT"])
-        finally:
+        except BaseException:
             self._undo()
+            raise
 
     def _send(self, translated: list[str]) -> list[Any]:
         """Returns the first value of each batch of rows that the statements give."""

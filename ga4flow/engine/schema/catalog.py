@@ -4,14 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property, lru_cache
+from weakref import WeakKeyDictionary
 
 import duckdb
 
 from ga4flow.engine.errors import SqlError, unsupported
-from ga4flow.engine.functions.times import CLOCK
 from ga4flow.engine.parse.script import Path
 from ga4flow.engine.quoting import identifier, string
 from ga4flow.engine.schema import metadata
+from ga4flow.engine.schema.clock import read_clock
+from ga4flow.engine.schema.memo import Memo
 from ga4flow.engine.schema.table_facts import TableFacts
 from ga4flow.engine.types import Type, from_duckdb
 
@@ -52,24 +54,27 @@ class Table:
         return f"{self.dataset}.{self.name}"
 
 
+# The database and the memo of each connection, which all its catalogs share.
+_known: WeakKeyDictionary[duckdb.DuckDBPyConnection, tuple[str, Memo]] = WeakKeyDictionary()
+
+
 class TableCatalog:
-    """The datasets of a connection's current database."""
+    """The datasets of a connection's database: the current one when its first catalog was made."""
 
     def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
+        if connection not in _known:
+            ((database,),) = connection.execute("SELECT current_database()").fetchall()
+            _known[connection] = database, Memo()
         self.connection = connection
-        self.database: str = connection.execute("SELECT current_database()").fetchall()[0][0]
+        self.database, self.memo = _known[connection]
         # The tables that last only as long as the script, as lower-case dataset and name.
         self.temporary: set[tuple[str, str]] = set()
-        self._fixed_views: dict[tuple[str, str], str] | None = None
-        self._fixed_tables: dict[tuple[str, str], Table] = {}
 
-    def fix(self, *, fixed: bool) -> None:
-        """Starts or stops remembering the definitions of views and permanent tables.
-
-        A session does so during a transaction, in which BigQuery lets none of them change.
-        """
-        self._fixed_views = self._views() if fixed else None
-        self._fixed_tables.clear()
+    def connect(self) -> duckdb.DuckDBPyConnection:
+        """Opens another connection to the database, which shares what this one remembers."""
+        other = self.connection.cursor().execute(f"USE {identifier(self.database)}")
+        _known[other] = self.database, Memo(self.memo)
+        return other
 
     def qualified(self, dataset: str, *table: str) -> str:
         """Returns DuckDB's name for a dataset or a table."""
@@ -93,15 +98,17 @@ class TableCatalog:
         return [(*each, kind == "view") for kind in kinds for each in self._list(kind, dataset, "")]
 
     def facts(self, dataset: str, name: str) -> TableFacts | None:
-        comments = {each.lower(): comment for each, comment in self._list("table", dataset, name)}
-        return TableFacts.from_comment(comments.get(name.lower(), ""))
+        found = self.connection.execute(
+            f"SELECT comment FROM duckdb_tables() WHERE {self._in(dataset)} "
+            f"AND lower(table_name) = lower({string(name)})"
+        ).fetchall()
+        return TableFacts.from_comment(found[0][0] or "") if found else None
 
     def exists(self, dataset: str, name: str) -> bool:
         return self._table_or_view(dataset, name) is not None
 
     def now(self) -> datetime:
-        query = f"SELECT epoch_us(coalesce(getvariable('{CLOCK}'), now()))"
-        return datetime.fromtimestamp(self.connection.execute(query).fetchall()[0][0] / 1e6, UTC)
+        return read_clock(self.connection) or datetime.now(UTC)
 
     def find(self, path: Path, datasets: Sequence[str] = ()) -> Table | None:
         """Returns the table at `path`. A bare name is looked for in each of `datasets`."""
@@ -150,11 +157,9 @@ class TableCatalog:
 
     def table(self, dataset: str, name: str) -> Table:
         """Returns a table that is known to exist."""
-        if self._fixed_views is None or self.is_temporary(dataset, name):
+        if self.is_temporary(dataset, name):
             return self._describe(dataset, name)
-        if (dataset, name) not in self._fixed_tables:
-            self._fixed_tables[dataset, name] = self._describe(dataset, name)
-        return self._fixed_tables[dataset, name]
+        return self.memo.recall((dataset, name), lambda: self._describe(dataset, name))
 
     def _describe(self, dataset: str, name: str) -> Table:
         described = self.connection.execute(
@@ -177,7 +182,7 @@ class TableCatalog:
     def _table_or_view(self, dataset: str, name: str) -> Table | None:
         if dataset.upper() == SESSION:
             dataset = SESSION
-        views = self._views() if self._fixed_views is None else self._fixed_views
+        views = self.memo.recall("views", self._views)
         if (query := views.get(key(dataset, name))) is not None:
             return Table(dataset, name, {}, view_query=query)
         try:
@@ -214,10 +219,13 @@ class TableCatalog:
         """Returns names and comments, oldest first: a table's comment starts with its time."""
         return self.connection.execute(
             f"SELECT {kind}_name, coalesce(comment, '') FROM duckdb_{kind}s() "
-            f"WHERE database_name = {string(self.database)} "
-            f"AND lower(schema_name) = lower({string(dataset)}) "
+            f"WHERE {self._in(dataset)} "
             f"AND starts_with(lower({kind}_name), lower({string(prefix)})) ORDER BY 2, 1"
         ).fetchall()
+
+    def _in(self, dataset: str) -> str:
+        database = string(self.database)
+        return f"database_name = {database} AND lower(schema_name) = lower({string(dataset)})"
 
 
 def key(dataset: str, name: str) -> tuple[str, str]:
