@@ -4,6 +4,7 @@ import json
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
+from functools import lru_cache
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import PlainSerializer, TypeAdapter
@@ -393,8 +394,12 @@ class UnreadableState(Ga4flowError):
 
 
 def decode_state(content: bytes | None, name: str) -> State:
-    if content is None:
-        return State()
+    return State() if content is None else _decoded(content, name).draft()
+
+
+@lru_cache(maxsize=2)
+def _decoded(content: bytes, name: str) -> State:
+    """A state is read several times for each write. Callers get drafts, which they may change."""
     try:
         stored = json.loads(content)
         if (version := stored["version"]) > VERSION:
