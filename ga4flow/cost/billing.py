@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cache
@@ -28,6 +28,7 @@ from ga4flow_project.graph import Layout
 
 MIB = 2**20
 MINIMUM = 10 * MIB
+_TEMPORARY = '"temp"."main".'
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,7 @@ class Meter:
         self._bills_clustered_deletes = bills_clustered_deletes
         self._scripts: dict[tuple[str, str], list[StatementCost]] = {}
         self._answers: dict[str, list[tuple[Any, ...]]] = {}
+        self._measured: dict[tuple[str, str, str], dict[Path, dict[Any, int]]] = defaultdict(dict)
         # A month asks the same of each read for each kind of run.
         self.window = cache(self._window)
         self.leaf_bytes = cache(self._leaf_bytes)
@@ -249,20 +251,29 @@ class Meter:
         """Returns the bytes read, by table, partition and leaf. `rows` narrows the partitions."""
         pruning = self._pruning(read)
         leaves = set(filter(read.uses, leaf_sizes(read.table.columns)))
+        where = f"{pruning.rows_sql()} AND {rows or 'true'}"
         sizes: dict[tuple[Any, ...], int] = {}
         for table in self._tables(read.table, pruning):
             sizes[str(table),] = 0
-            wanted = {
-                leaf: sql for leaf, sql in leaf_sizes(table.columns).items() if leaf in leaves
-            }
-            if wanted:
-                sums = ", ".join(f"sum({sql})" for sql in wanted.values())
-                name = self._catalog.qualified(table.dataset, table.name)
-                query = f"SELECT {pruning.key_sql()}, {sums} FROM {name} WHERE {pruning.rows_sql()}"
-                for key, *values in self._rows(f"{query} AND {rows or 'true'} GROUP BY 1"):
-                    parts = ((str(table), key, leaf) for leaf in wanted)
-                    sizes.update(zip(parts, values, strict=True))
+            for leaf, by_key in self._measure(table, leaves, pruning.key_sql(), where).items():
+                sizes.update(((str(table), key, leaf), size) for key, size in by_key.items())
         return sizes
+
+    def _measure(
+        self, table: Table, leaves: Set[Path], key: str, where: str
+    ) -> dict[Path, dict[Any, int]]:
+        """Returns the bytes of each of the leaves by `key`. Reads share many, so each is kept."""
+        name = self._catalog.qualified(table.dataset, table.name)
+        # A temporary table changes as its script goes on.
+        is_temporary = _TEMPORARY in f"{name} {where}"
+        known = {} if is_temporary else self._measured[name, key, where]
+        wanted = {leaf: sql for leaf, sql in leaf_sizes(table.columns).items() if leaf in leaves}
+        if new := [leaf for leaf in wanted if leaf not in known]:
+            sums = ", ".join(wanted[leaf] for leaf in new)
+            rows = self.warehouse.rows(f"SELECT {key}, {sums} FROM {name} WHERE {where} GROUP BY 1")
+            for place, leaf in enumerate(new, 1):
+                known[leaf] = {row[0]: row[place] or 0 for row in rows}
+        return {leaf: known[leaf] for leaf in wanted}
 
     def _tables(self, table: Table, pruning: Pruning) -> Iterator[Table]:
         if table.shards:
@@ -273,7 +284,7 @@ class Meter:
 
     def _rows(self, query: str) -> list[tuple[Any, ...]]:
         # A temporary table changes as its script goes on.
-        if query not in self._answers or '"temp"."main".' in query:
+        if query not in self._answers or _TEMPORARY in query:
             self._answers[query] = self.warehouse.rows(query)
         return self._answers[query]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ga4flow.cost.partitions import Pruning, partitioning
-from ga4flow.engine import TableCatalog, identifier, size_queries, string
+from ga4flow.engine import TableCatalog, identifier, logical_bytes, string
 from ga4flow.engine.resolved import Table
 from ga4flow_project.graph import Layout
 
@@ -23,13 +23,13 @@ def compression(catalog: TableCatalog, table: Table, layout: Layout | None) -> f
     kept = f"SELECT rowid, {key} AS k FROM {name} WHERE {key} IS NOT DISTINCT FROM ({largest})"
     first = f"{kept} ORDER BY rowid LIMIT {_MOST_ROWS}"
     # Found beforehand, since each array's size is a query of its own.
-    ends = connection.execute(f"SELECT max(rowid)::VARCHAR, max(k)::VARCHAR FROM ({first})")
-    last, start = (string(each) if each else "NULL" for each in ends.fetchall()[0])
+    found = f"SELECT count(*), max(rowid)::VARCHAR, max(k)::VARCHAR FROM ({first})"
+    ((count, *ends),) = connection.execute(found).fetchall()
+    last, start = (string(each) if each else "NULL" for each in ends)
     rows = f"FROM {name} WHERE rowid <= {last} AND {key} IS NOT DISTINCT FROM {start}"
     clusters = (table.spellings.get(each.lower()) for each in (layout.cluster_by if layout else ()))
     order = ", ".join([*(identifier(each) for each in clusters if each), "rowid"])
-    queries = size_queries(f"({rows})", table.columns)
-    logical = sum(size or 0 for sql in queries for size in connection.execute(sql).fetchall()[0])
+    logical = logical_bytes(connection, f"({rows})", count, table.columns)
     with TemporaryDirectory() as folder:
         file = string(str(Path(folder, "partition.parquet")))
         connection.execute(f"COPY ({rows} ORDER BY {order}) TO {file} (COMPRESSION zstd)")

@@ -39,7 +39,7 @@ from ga4flow.engine.quoting import identifier, string
 from ga4flow.engine.run.engine import Engine, Rows
 from ga4flow.engine.run.rehearsal import Rehearsal
 from ga4flow.engine.schema.catalog import TableCatalog
-from ga4flow.engine.schema.sizes import size_queries
+from ga4flow.engine.schema.sizes import logical_bytes
 from ga4flow.engine.schema.table_facts import TableFacts
 from ga4flow.engine.templates import field, map_leaves
 from ga4flow.engine.types import Type, from_duckdb
@@ -62,7 +62,7 @@ __all__ = [  # noqa: RUF022 (grouped by purpose)
     "TableFacts",
     "Type",
     "from_duckdb",
-    "size_queries",
+    "logical_bytes",
     # Writing and running DuckDB's own SQL on the same tables.
     "POLL_SECONDS",
     "Baton",

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 from duckdb.sqltypes import DuckDBPyType
 
-from ga4flow.engine import TableCatalog, identifier, size_queries, string
+from ga4flow.engine import TableCatalog, identifier, logical_bytes, string
 from ga4flow.local.warehouse import Warehouse
 from ga4flow_pipeline.services import Table
 
@@ -23,10 +23,9 @@ def store_shard(
     comment = warehouse.relations(dataset).get(name)
     earlier = shard_metadata(comment)
     warehouse.rows(f"CREATE SCHEMA IF NOT EXISTS {identifier(dataset)}")
-    warehouse.rows(f"CREATE OR REPLACE TABLE {table} AS {query}")
-    ((rows,),) = warehouse.rows(f"SELECT count(*) FROM {table}")
-    queries = size_queries(table, TableCatalog(warehouse.connection).table(dataset, name).columns)
-    size = sum(leaf or 0 for sql in queries for leaf in warehouse.rows(sql)[0])
+    ((rows,),) = warehouse.rows(f"CREATE OR REPLACE TABLE {table} AS {query}")
+    columns = TableCatalog(warehouse.connection).table(dataset, name).columns
+    size = logical_bytes(warehouse.connection, table, rows, columns)
     # The time is the shard's version, so it rises even if the clock does not.
     modified = max((now - _EPOCH) // _MILLISECOND, earlier.modified + 1 if earlier else 0)
     time = (_EPOCH + modified * _MILLISECOND).isoformat(timespec="milliseconds")

@@ -333,6 +333,8 @@ REFUSED = {
     'items.quantity holds "1.5", where the export has an integer': lambda: row(
         items=[{"quantity": 1.5}]
     ),
+    'batch_page_id holds "2.5"': lambda: row(batch_page_id=2.5).replace(b"ch_p", b"ch\\u005fp"),
+    'batch_page_id holds "3.5"': lambda: row(user_id="a" * 2**17) + row(batch_page_id=3.5),
     'geo holds "Paris"': lambda: frame(geo="Paris"),
     "event_date, such as '03/01/2024'": lambda: row(event_date="03/01/2024"),
     "more than 32 levels": lambda: b'{"a": ' + b"[" * 100_000 + b"]" * 100_000 + b"}",

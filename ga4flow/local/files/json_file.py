@@ -23,6 +23,7 @@ from ga4flow.local.warehouse import first_line
 from ga4flow.scratch import scratch_file
 
 _CHUNK_BYTES = 2**20
+_SMALL_BYTES = 2**17
 _ALL_BUT_MARKS = bytes(set(range(256)) - set(b'"[]{}'))
 _STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 _ROWS_FOR_KEYS = 1000
@@ -45,8 +46,9 @@ def json_table(
             f"compression = '{'gzip' if plain.is_gzipped else 'uncompressed'}', "
             f"maximum_object_size = {MOST_ROW_MIB * 2**20}"
         )
+        filled = _filled_keys(plain)
         columns = ", ".join(
-            f"{identifier(name)}: {string(str(_read_as(type)) if _is_nested(type) else 'JSON')}"
+            f"{identifier(name)}: {string(_column_type(name, type, filled))}"
             for name, type in expected.items()
         )
         try:
@@ -117,8 +119,22 @@ def _check_keys(
     return bool(found)
 
 
-def _is_nested(type: DuckDBPyType) -> bool:
-    return type.id in ("list", "struct")
+def _filled_keys(plain: ExportFile) -> set[str] | None:
+    """Returns the keys that have a value anywhere in a small file, or None if they are unknown."""
+    with plain.open() as stream:
+        text = stream.read(_SMALL_BYTES)
+    # A key can be spelled with escapes.
+    if len(text) == _SMALL_BYTES or re.search(rb"\\u00[3-7]", text):
+        return None
+    return {key.decode().lower() for key in re.findall(rb'"(\w+)"\s*:(?!\s*null)', text)}
+
+
+def _column_type(name: str, type: DuckDBPyType, filled: set[str] | None) -> str:
+    """A column with no values is read as it should be: its checks would only take time to plan."""
+    # A missing array has to be conformed, to an empty one.
+    if filled is not None and name not in filled and type.id != "list":
+        return str(type)
+    return str(_read_as(type)) if type.id in ("list", "struct") else "JSON"
 
 
 def _read_as(type: DuckDBPyType) -> DuckDBPyType:
