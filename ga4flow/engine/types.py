@@ -46,6 +46,10 @@ class Type:
     kind: str
     fields: tuple[tuple[str, "Type"], ...] = ()
 
+    def __hash__(self) -> int:
+        # Hashing every field of the export's records would be slow.
+        return hash((self.kind, len(self.fields)))
+
     @property
     def element(self) -> "Type":
         return self.fields[0][1]

@@ -19,12 +19,12 @@ def as_a_new_process():
 
 
 @pytest.fixture
-def folder(tmp_path, monkeypatch, connection, engine):
+def folder(own_analyses, monkeypatch, connection, engine):
     connection.execute("CREATE SCHEMA d; CREATE TABLE d.t AS SELECT 1::BIGINT AS x")
     engine.run("CREATE VIEW d.v AS SELECT x FROM d.t")
-    monkeypatch.setattr(answers, "folder", lambda: tmp_path / "analyses")
+    monkeypatch.setattr(answers, "folder", lambda: own_analyses / "later")
     as_a_new_process()
-    return tmp_path / "analyses"
+    return own_analyses / "later"
 
 
 @pytest.fixture

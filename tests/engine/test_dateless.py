@@ -4,7 +4,7 @@ import duckdb
 import pytest
 
 from ga4flow.engine import Engine, SqlError
-from ga4flow.engine.analyze import analyzer
+from ga4flow.engine.parse import answers
 from tests.engine.comparison import as_text
 from tests.engine.reference import evaluate
 
@@ -58,8 +58,8 @@ def test_each_day_gets_its_own_rows(connection, template):
 def test_the_second_day_is_not_analysed_and_a_view_keeps_its_own_text(
     connection, template, monkeypatch
 ):
-    engine, misses, asked, response = Engine(connection), [], [], analyzer._response
-    monkeypatch.setattr(analyzer, "_response", lambda *a: asked.append(a) or response(*a))
+    engine, misses, asked, answer = Engine(connection), [], [], answers.answer
+    monkeypatch.setattr(answers, "answer", lambda *a, **k: asked.append(a) or answer(*a, **k))
     for n, day in enumerate(DAYS, 1):
         query = template.format(day=day, shard=f"events_2024010{n}")
         engine.run(f"SELECT 'é'; CREATE OR REPLACE VIEW d.v AS {query}")

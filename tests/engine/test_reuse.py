@@ -51,10 +51,16 @@ def stored(engine, query):
         "FROM d.t AS t",
     ],
 )
-def test_each_day_stores_its_own_rows(engine, template):
+def test_each_day_stores_its_own_rows(connection, engine, template):
     queries = [template.replace("{}", day) for day in DAYS]
     rows = [stored(engine, query) for query in queries]
     assert rows == [sorted([*engine.query(query)] * 2, key=str) for query in queries]
+    for query in queries:
+        engine.run(
+            f"CREATE OR REPLACE VIEW d.v AS {query}; CREATE OR REPLACE TABLE d.copy AS {query}"
+        )
+        view, table = (connection.cursor().sql(f"FROM d.{n} ORDER BY ALL") for n in ("v", "copy"))
+        assert view.fetchall() == table.fetchall()
 
 
 def test_a_later_day_is_not_translated_even_on_another_database(translations):
@@ -136,13 +142,13 @@ def test_a_shard_can_be_written_or_be_a_view(connection, engine):
     assert stored(engine, "SELECT g FROM `d.events_20240105`") == [(1,), (1,), (7,), (7,)]
 
 
-def test_a_view_is_translated_once_unless_it_has_dates(connection, engine, translations):
+def test_a_view_is_translated_once_and_holds_its_own_dates(connection, engine, translations):
     for day in DAYS:
         engine.run(
             f"""CREATE OR REPLACE VIEW d.plain AS SELECT n AS once FROM d.t;
             CREATE OR REPLACE VIEW d.dated AS SELECT n FROM d.t WHERE day = DATE '{day}'"""
         )
-    assert len(translations) == 3
+    assert len(translations) == 2
     assert connection.cursor().execute("FROM d.dated").fetchall() == [(1,)]
 
 

@@ -29,7 +29,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 MOST_BYTES = 256 * 2**20
-_WRITES_BETWEEN_TRIMS = 200
+_WRITES_BETWEEN_TRIMS = 1000
 _DISK_BLOCK_BYTES = 4096
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 _HASH = re.compile(rb"[0-9a-fA-F]{32}")

@@ -27,6 +27,7 @@ QUOTED = b"|".join(
     rb"%b(?:[^%c\\]++|\\.|(?!%b)%c)*+(?:%b|\\?\Z)" % (quote, quote[0], quote, quote[0], quote)
     for quote in (b"'''", b'"""', b"'", b'"', b"`")
 )
+_SHARD, _BLANK_SHARD = re.compile(rb"events_\d{8}"), "events_19700101"
 _BETWEEN_STATEMENTS = re.compile(rb"(?:[\s;]|%b)*+" % COMMENT, re.DOTALL)
 # A quote or a comment that is never closed takes the rest, for ZetaSQL to report.
 _STATEMENT = re.compile(rb"(?:[^;'\"`#/-]++|%b|%b|/\*.*|[/-])*+;?" % (COMMENT, QUOTED), re.DOTALL)
@@ -62,10 +63,15 @@ class Statement:
     @cached_property
     def table_paths(self) -> tuple[Path, ...]:
         """The tables that the statement names. Raises SqlError if it has a syntax error."""
-        if (dateless := without_dates(self.text)) != self.text:
+        # With its dates and its one shard blanked, another day's answer serves.
+        dateless, shard = without_dates(self.text), _BLANK_SHARD
+        if len(shards := set(_SHARD.findall(dateless))) == 1:
+            dateless, shard = _SHARD.sub(shard.encode(), dateless), shards.pop().decode()
+        if dateless != self.text:
             # An error comes again below, in the user's own words.
             with suppress(SqlError):
-                return _table_paths(dateless)
+                paths = _table_paths(dateless)
+                return tuple(tuple(e.replace(_BLANK_SHARD, shard) for e in path) for path in paths)
         with self.locating():
             return _table_paths(self.text)
 

@@ -3,8 +3,11 @@
 A model's SQL differs from run to run only in its dates and in its shard's name. So the dates
 become a variable of DuckDB's, which it reads before it plans, and the shard a temporary view. The
 rest is translated and parsed only once, and kept for as long as its analysis is.
+
+A view that is being created outlasts the variable, so its dates are filled into its translation.
 """
 
+import re
 from collections.abc import Callable, Hashable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -28,6 +31,8 @@ Write = Callable[[Translation, TreeNode], str]
 
 _DATES = "ga4flow_dates"
 _SHARD = "ga4flow shard"
+# Where a view's date goes. No user's text reaches DuckDB's SQL with a NUL in it.
+_GAP = re.compile("\0(\\d+)\0")
 # Of one analysis, as when a view that it reads has other dates each day.
 _TRANSLATIONS_KEPT = 8
 # Beyond any id that ZetaSQL or a value table gives.
@@ -73,11 +78,11 @@ def _shared(translation: Translation, write: Write, start: str) -> list[str] | N
     """Returns statements whose main one is the same for every day, or None if there are none."""
     analysis, catalog = translation.analysis, translation.catalog
     dates = analysis.dateless.dates() if analysis.dateless else None
-    # A view outlasts the variable.
-    if dates is None or (dates and not translation.runs_now):
+    if dates is None:
         return None
-    days = ", ".join(map(str, dates.values()))
-    before, after = [f"SET VARIABLE {_DATES} = '[{days}]'::DATE[]"] if dates else [], []
+    days, before, after = list(map(str, dates.values())), [], []
+    if days and translation.runs_now:
+        before.append(f"SET VARIABLE {_DATES} = '[{', '.join(days)}]'::DATE[]")
     if translation.runs_now and (path := _read_shard(analysis)):
         shard, view = analysis.by_path[path], catalog.qualified(SESSION, _SHARD)
         source = catalog.qualified(shard.dataset, shard.name)
@@ -104,6 +109,8 @@ def _shared(translation: Translation, write: Write, start: str) -> list[str] | N
     if (statement := known.statements[ties.found]) is None:
         return None
     udfs.register_for(statement, catalog.connection)
+    if days and not translation.runs_now:
+        return [_GAP.sub(lambda gap: f"'{days[int(gap[1])]}'::DATE", statement)]
     return [*ties.before, statement, *after]
 
 
@@ -130,7 +137,7 @@ def _key(analysis: Analysis, catalog: TableCatalog) -> Hashable | None:
 
 
 def _without_dates(translation: Translation, write: Write) -> str | None:
-    """Returns SQL that reads its dates from the variable, or None if one is no plain literal."""
+    """Returns SQL with no dates in it, or None if one is not a plain literal."""
     analysis = translation.analysis
     assert analysis.dateless
     tree = analysis.answer.tree(analysis.statement)
@@ -140,7 +147,8 @@ def _without_dates(translation: Translation, write: Write) -> str | None:
     references = {}
     for index, nodes in enumerate(literals):
         column = Column(_FIRST_ID + index, "", Type("DATE"))
-        translation.substitutes[column.id] = f"getvariable('{_DATES}')[{index + 1}]"
+        variable = f"getvariable('{_DATES}')[{index + 1}]"
+        translation.substitutes[column.id] = variable if translation.runs_now else f"\0{index}\0"
         for node in nodes:
             references[node] = node.copy()
             vars(references[node]).update(node_kind="ColumnRef", column=column, is_correlated=True)
