@@ -16,7 +16,7 @@ def end_of(day: date) -> datetime:
 
 
 def span(first: date, last: date) -> frozenset[date]:
-    return frozenset(first + timedelta(days=n) for n in range((last - first).days + 1))
+    return frozenset(map(date.fromordinal, range(first.toordinal(), last.toordinal() + 1)))
 
 
 def _ranges(days: Iterable[date]) -> list[tuple[date, date]]:
@@ -29,10 +29,8 @@ def _ranges(days: Iterable[date]) -> list[tuple[date, date]]:
 
 def encode_days(days: Iterable[date]) -> str:
     """Returns the form of GA4_DAYS and of the state: `20240101-20240131 20240205`."""
-    return " ".join(
-        f"{first:%Y%m%d}" if first == last else f"{first:%Y%m%d}-{last:%Y%m%d}"
-        for first, last in _ranges(days)
-    )
+    ranges = ((first,) if first == last else (first, last) for first, last in _ranges(days))
+    return " ".join("-".join(str(end).replace("-", "") for end in ends) for ends in ranges)
 
 
 def decode_days(text: str) -> frozenset[date]:

@@ -70,8 +70,11 @@ def test_equal_states_give_equal_bytes():
 
 @pytest.mark.parametrize(
     "content",
-    [b"", b"{", b"[]", b"{}", b'{"version": "1"}', b'{"version": 1, "reload": 5}', VERSION_1[:-99]],
-    ids=range(7),
+    [
+        *(b"", b"{", b"[]", b"{}", b'{"version": "1"}', b'{"version": 1, "reload": 5}'),
+        *(VERSION_1[:-99], encode_state(State())[:-9], b'{"version":%d,"reload":5}' % VERSION),
+    ],
+    ids=range(9),
 )
 def test_a_damaged_state_says_what_to_do(content):
     with pytest.raises(Ga4flowError, match="The state of shop is damaged"):
@@ -116,3 +119,13 @@ def test_a_lost_state_loses_no_day_and_still_guards_against_shrinking():
     assert cloud.shop.stored_rows() == {days_ago(3): 100, days_ago(2): 100, days_ago(1): 120}
     assert cloud.is_clean("sessions", "report")
     assert cloud.news() == ["consent"]
+
+
+@pytest.mark.parametrize("content", [VERSION_1, VERSION_4], ids=[1, 4])
+def test_a_state_is_read_as_written_whatever_an_earlier_reader_did_with_it(content):
+    state = decode_state(content, "shop")
+    written = encode_state(state)
+    changed = decode_state(written, "shop")
+    changed.paused = not changed.paused
+    changed.loaded.clear()
+    assert decode_state(written, "shop") == state != changed

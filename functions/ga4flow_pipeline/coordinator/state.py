@@ -346,7 +346,8 @@ class State:
     outbox: list[Delivery] = field(default_factory=list)
 
     def draft(self) -> "State":
-        return replace(self, **{k: v.copy() for k, v in _containers(self, dict, list).items()})
+        own = vars(self).items()
+        return State(**{k: v.copy() if isinstance(v, (dict, list)) else v for k, v in own})
 
     def owe(self, actions: set[str], days: frozenset[date]) -> None:
         """An action that has never been run owes nothing: its first build reads everything."""
@@ -356,10 +357,6 @@ class State:
     def invalidate(self, actions: set[str]) -> None:
         self.built |= dict.fromkeys(actions & self.built.keys(), "")
         self.edited = {name: each for name, each in self.edited.items() if name not in actions}
-
-
-def _containers(state: State, *types: type) -> dict[str, Any]:
-    return {name: value for name, value in vars(state).items() if isinstance(value, types)}
 
 
 def failed_again(
@@ -384,9 +381,9 @@ _ADAPTER = TypeAdapter(State)
 def encode_state(state: State) -> bytes:
     """Equal states give equal bytes."""
     books: dict[str, Any] = {
-        k: dict(sorted(v.items())) for k, v in _containers(state, dict).items()
+        k: dict(sorted(v.items())) if isinstance(v, dict) else v for k, v in vars(state).items()
     }
-    return _ADAPTER.dump_json(replace(state, **books))
+    return _ADAPTER.dump_json(State(**books))
 
 
 class UnreadableState(Ga4flowError):
@@ -401,6 +398,8 @@ def decode_state(content: bytes | None, name: str) -> State:
 def _decoded(content: bytes, name: str) -> State:
     """A state is read several times for each write. Callers get drafts, which they may change."""
     try:
+        if content.startswith(b'{"version":%d,' % VERSION):  # as `encode_state` writes it
+            return _ADAPTER.validate_json(content)
         stored = json.loads(content)
         if (version := stored["version"]) > VERSION:
             raise UnreadableState(
