@@ -8,7 +8,7 @@ const codeOf = (sql) => sql.replace(COMMENTS_AND_TEXT, (_, quote) => (quote ? "x
  * Hosted Dataform has sent those to BigQuery as a bare ";": dataform-co/dataform, issue 1569.
  */
 function withoutBlanks(operations) {
-  const isBlank = (sql) => typeof sql === "string" && /^[\s;]*$/.test(codeOf(sql));
+  const isBlank = (sql) => typeof sql === "string" && !/^\s*\w/.test(sql) && /^[\s;]*$/.test(codeOf(sql));
   return (ctx) =>
     [typeof operations === "function" ? operations(ctx) : operations].flat().filter((sql) => !isBlank(sql));
 }

@@ -4,8 +4,8 @@ const { refsOf } = require("includes/core/reach");
 const models = ga4.settings.core_models;
 const { defaultSchema, assertionSchema } = dataform.projectConfig;
 
-const nameOf = (action) => action.getTarget().name;
-const isInOurDatasets = (action) => [defaultSchema, assertionSchema, ga4.reports].includes(action.getTarget().schema);
+const nameOf = (action) => action.proto.target.name;
+const isInOurDatasets = (action) => [defaultSchema, assertionSchema, ga4.reports].includes(action.proto.target.schema);
 const isInFolder = (action, folders) => new RegExp(`^definitions/(${folders})/`).test(action.getFileName());
 const hasSetting = (action) =>
   Object.hasOwn(models, nameOf(action)) && isInOurDatasets(action) && !isInFolder(action, "custom");
@@ -18,7 +18,7 @@ const isStep = (action) =>
 
 const reads = (reader, action) =>
   refsOf(reader).some(
-    ({ name, schema }) => name === nameOf(action) && (!schema || schema === action.getTarget().schema),
+    ({ name, schema }) => name === nameOf(action) && (!schema || schema === action.proto.target.schema),
   );
 const readersOf = (action) => dataform.actions.filter((reader) => !reader.proto.disabled && reads(reader, action));
 
@@ -51,9 +51,11 @@ for (const source of turnedOff) {
   }
 }
 
+const steps = dataform.actions.filter(isStep);
+
 /** Turns off the steps behind a model that is off, unless another model still reads them. */
 function stopStepsOf(model) {
-  for (const step of dataform.actions.filter((action) => isStep(action) && reads(model, action))) {
+  for (const step of steps.filter((action) => reads(model, action))) {
     if (readersOf(step).length) continue;
     step.disabled(true);
     stopStepsOf(step);

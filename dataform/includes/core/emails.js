@@ -44,17 +44,17 @@ const TOP_LEVEL = [
 ].join("|");
 const DELIMITER = `${encoded("0[9ad]|2[0-46-9acf]|3[a-f]|[57][b-d]")}|\\\\(?:[nrt]|u00[23][0-9a-f])`;
 
-/** An address. Its two groups are what stands around it: an encoded delimiter before, and a delimiter or one character after. */
-const ADDRESS = `(?i)(${DELIMITER})?${NAME}${anyForm("@")}${DOMAIN}(?:${TOP_LEVEL})(${DELIMITER}|[^a-z]|$)`;
+/** An address, as a literal. Its two groups are what stands around it: an encoded delimiter before, and a delimiter or one character after. */
+const ADDRESS = quote(`(?i)(${DELIMITER})?${NAME}${anyForm("@")}${DOMAIN}(?:${TOP_LEVEL})(${DELIMITER}|[^a-z]|$)`);
 
 /** A condition that the text holds an address. */
 function hasEmail(text) {
-  return `REGEXP_CONTAINS(${text}, ${quote(ADDRESS)})`;
+  return `REGEXP_CONTAINS(${text}, ${ADDRESS})`;
 }
 
 /** The text with each address replaced by (email). */
 function maskEmails(text) {
-  return `REGEXP_REPLACE(${text}, ${quote(ADDRESS)}, ${quote(`\\1${MASK}\\2`)})`;
+  return `REGEXP_REPLACE(${text}, ${ADDRESS}, ${quote(`\\1${MASK}\\2`)})`;
 }
 
 module.exports = { hasEmail, maskEmails };

@@ -66,7 +66,7 @@ function furthest(reaches) {
 }
 
 function actionsNamed(name) {
-  return dataform.actions.filter((action) => action.getTarget().name === name);
+  return dataform.actions.filter((action) => action.proto.target.name === name);
 }
 
 function keepsHistory(action) {

@@ -13,9 +13,12 @@ function words(name, pattern, example) {
   return variable(name, pattern, example).split(" ").filter(Boolean);
 }
 
+const isoDates = new Map();
+
 /** A day as YYYY-MM-DD. Here a day is a number, counted from 1970, so that days can be added to it. */
 function isoDate(day) {
-  return new Date(day * DAY_MS).toISOString().slice(0, 10);
+  if (!isoDates.has(day)) isoDates.set(day, new Date(day * DAY_MS).toISOString().slice(0, 10));
+  return isoDates.get(day);
 }
 
 function shardSuffix(day) {

@@ -6,15 +6,17 @@ const LISTED = require("includes/core/private_suffixes");
 const SUFFIXES = [...LISTED, "substack.com", "wordpress.com"];
 const MOST_LABELS = SUFFIXES.reduce((most, suffix) => Math.max(most, suffix.split(".").length), 0);
 
-/**
- * A condition that a text is a private suffix, as the list writes it. The list is one literal, to keep
- * the plan small. It has a line for each length of suffix, so that a look-up reads only one line.
- */
-function isPrivateSuffix(text) {
+/** One literal, to keep the plan small. It has a line for each length of suffix, so that a look-up reads only one. */
+function suffixesByLength() {
   const byLength = [];
   for (const suffix of SUFFIXES) byLength[suffix.length] = `${byLength[suffix.length] || " "}${suffix} `;
-  const lines = Array.from(byLength, (line = "") => `'${line}'`);
-  return `STRPOS([\n${lines.join(",\n")}\n][SAFE_OFFSET(LENGTH(${text}))], CONCAT(' ', ${text}, ' ')) > 0`;
+  return `[\n${Array.from(byLength, (line = "") => `'${line}'`).join(",\n")}\n]`;
+}
+const BY_LENGTH = suffixesByLength();
+
+/** A condition that a text is a private suffix, as the list writes it. */
+function isPrivateSuffix(text) {
+  return `STRPOS(${BY_LENGTH}[SAFE_OFFSET(LENGTH(${text}))], CONCAT(' ', ${text}, ' ')) > 0`;
 }
 
 /** A condition that one of two hosts is under a name right below a private suffix, and the other is not. */
