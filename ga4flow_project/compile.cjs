@@ -2,15 +2,11 @@
 // one JSON answer per line of output. It stays alive because start-up is most of a compile's time.
 const path = require("node:path");
 const readline = require("node:readline");
+const v8 = require("node:v8");
 const vm = require("node:vm");
 const { Request, Response, coreOf, ours } = require("./compile_core.cjs");
 const { ROOT, framesOf, scriptOf, sourcesOf } = require("./compile_sources.cjs");
 
-// Hosted Dataform allows a compilation 30 seconds.
-const PROJECT_SECONDS = 30;
-const FILE_SECONDS = 5;
-// Timing each file takes a thread for each, so only a compilation that outlasts this is done so.
-const USUAL_SECONDS = 2;
 // BigQuery's limit on the text of a query.
 const MOST_CHARACTERS = 1024000;
 // Core 2 took these in dataform.json, and none of them changes a query.
@@ -49,8 +45,11 @@ const refusingOthers = (helpers) =>
     },
   });
 
-/** Unless it `timesEachFile`, it gives up after USUAL_SECONDS and returns nothing. */
+/** Unless it `timesEachFile`, it gives up after the request's usual seconds and returns nothing. */
 function compile(request, timesEachFile) {
+  // V8's optimised code dies with its context, so a usual compilation is over before that work pays.
+  v8.setFlagsFromString(timesEachFile ? "--opt" : "--no-opt");
+  const { seconds } = request;
   const { texts, find } = sourcesOf(request);
   const core = request.isWholeFolder ? coreOf(request.folder) : ours;
   // A new context each time, since core and the includes keep state in globals.
@@ -62,10 +61,10 @@ function compile(request, timesEachFile) {
   let refusal;
   let isSlow = false;
 
-  function limited(seconds, work, refuse) {
+  function limited(most, work, refuse) {
     context.__work = work;
     try {
-      return callWork.runInContext(context, { timeout: seconds * 1000, displayErrors: false });
+      return callWork.runInContext(context, { timeout: most * 1000, displayErrors: false });
     } catch (error) {
       if (error?.code === "ERR_SCRIPT_EXECUTION_TIMEOUT") {
         isSlow = true;
@@ -79,10 +78,10 @@ function compile(request, timesEachFile) {
   function within(name, work) {
     if (refusal) throw new Error(refusal.message);
     const depth = busy.push(name);
-    const message = `Its JavaScript ran for over ${FILE_SECONDS} seconds. Look for a loop that never ends.`;
+    const message = `Its JavaScript ran for over ${seconds.file} seconds. Look for a loop that never ends.`;
     try {
       if (depth > 1 || !timesEachFile) return work();
-      return limited(FILE_SECONDS, work, () => ({ fileName: busy.at(-1), message }));
+      return limited(seconds.file, work, () => ({ fileName: busy.at(-1), message }));
     } finally {
       busy.length = depth - 1;
     }
@@ -106,10 +105,13 @@ function compile(request, timesEachFile) {
   }
 
   function requireFrom(folder) {
+    // A model's `js` block runs again, with its requires, for each piece of its SQL.
+    const names = new Map();
     return (wanted) => {
       if (wanted === "@dataform/core") return evaluate(wanted, () => core.script);
       if (wanted === "path") return path;
-      const name = find(wanted, folder);
+      if (!names.get(wanted)) names.set(wanted, find(wanted, folder));
+      const name = names.get(wanted);
       if (!name) throw Object.assign(new Error(`Cannot find module '${wanted}'`), { code: "MODULE_NOT_FOUND" });
       if (loaded.has(name)) return loaded.get(name).exports;
       return within(name, () => evaluate(name, () => scriptOf(core, name, texts.get(name))));
@@ -156,10 +158,11 @@ function compile(request, timesEachFile) {
           refusal ??= { fileName, message };
         }
       }
-      const compiledGraph = compileAll.call(session);
+      const compile = { compiledGraph: compileAll.call(session) };
       // Core would encode it byte by byte, which is a quarter of the work, so it is left an empty graph.
-      response = core === ours && encodedResponse(compiledGraph);
-      return response ? {} : compiledGraph;
+      // It gets the real one if a value has the wrong type, since it decides what becomes of that.
+      if (core === ours && !Response.verify({ compile })) response = { compile };
+      return response ? {} : compile.compiledGraph;
     };
     try {
       return main(Buffer.from(encoded).toString("base64"));
@@ -171,28 +174,19 @@ function compile(request, timesEachFile) {
 
   let answer;
   try {
-    const message = `The project took over ${PROJECT_SECONDS} seconds to compile, which is Dataform's limit.`;
-    answer = limited(timesEachFile ? PROJECT_SECONDS : USUAL_SECONDS, run, () => ({ message }));
+    const message = `The project took over ${seconds.project} seconds to compile, which is Dataform's limit.`;
+    answer = limited(timesEachFile ? seconds.project : seconds.usual, run, () => ({ message }));
   } catch (error) {
     refusal ??= { message: String(error?.message ?? error) };
   }
   if (isSlow && !timesEachFile) return undefined;
   if (refusal) return refused(refusal);
-  const decoded = Response.decode(response || Buffer.from(answer, "base64"));
-  const graph = Response.toObject(decoded, { enums: String }).compile.compiledGraph;
+  response ??= Response.decode(Buffer.from(answer, "base64"));
+  const graph = Response.toObject(response, { enums: String }).compile.compiledGraph;
   // Core 2.0 gives only the type's name.
   for (const table of graph.tables ?? []) table.enumType ??= table.type?.toUpperCase();
   for (const error of graph.graphErrors?.compilationErrors ?? []) error.frames = framesOf(core, error, texts);
   return tooLong(graph) ?? { ...graph, pinnedCoreVersion };
-}
-
-/** Returns nothing if a value has the wrong type, since core decides what becomes of that. */
-function encodedResponse(compiledGraph) {
-  try {
-    return Response.encode({ compile: { compiledGraph } }).finish();
-  } catch {
-    return undefined;
-  }
 }
 
 const refused = (error) => ({ graphErrors: { compilationErrors: [error] } });
@@ -204,6 +198,9 @@ function tooLong({ tables = [], operations = [], assertions = [] }) {
   return fileName && refused({ fileName, message });
 }
 
+/** JavaScript can cut an emoji in half, and UTF-8 has no way to write that half. */
+const wellFormed = (_, value) => (typeof value === "string" ? value.toWellFormed() : value);
+
 process.on("unhandledRejection", () => {});
 readline.createInterface({ input: process.stdin }).on("line", (line) => {
   let graph;
@@ -213,5 +210,5 @@ readline.createInterface({ input: process.stdin }).on("line", (line) => {
   } catch (error) {
     graph = refused({ message: String(error.message) });
   }
-  process.stdout.write(`${JSON.stringify(graph)}\n`);
+  process.stdout.write(`${JSON.stringify(graph, wellFormed)}\n`);
 });

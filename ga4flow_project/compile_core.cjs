@@ -1,5 +1,6 @@
 // Loads a version of @dataform/core: ga4flow's, or the one that a project has installed.
 const fs = require("node:fs");
+const { createRequire } = require("node:module");
 const path = require("node:path");
 const { ROOT, wrap } = require("./compile_sources.cjs");
 
@@ -12,10 +13,12 @@ const Response = protos.lookupType("dataform.CoreExecutionResponse");
 
 function load(folder) {
   const bundle = path.join(folder, "bundle.js");
-  delete require.cache[require.resolve(bundle)];
-  const { compiler, supportedFeatures } = require(bundle);
+  const script = wrap(fs.readFileSync(bundle, "utf8"), path.join(ROOT, "node_modules/@dataform/core/bundle.js"));
+  const module = { exports: {} };
+  script.runInThisContext().call(module.exports, module.exports, createRequire(bundle), module);
+  const { compiler, supportedFeatures } = module.exports;
   return {
-    script: wrap(fs.readFileSync(bundle, "utf8"), path.join(ROOT, "node_modules/@dataform/core/bundle.js")),
+    script,
     compiler,
     isVersion2: !supportedFeatures,
     // The files that it has turned into JavaScript.

@@ -25,6 +25,9 @@ _MOST_SQL = 1_024_000
 """BigQuery's limit on the text of a query."""
 _MOST_OTHER = 16_000_000
 _MOST_MEGABYTES = 1024
+_SECONDS = {"project": 30, "file": 5, "usual": 2}
+"""Hosted Dataform allows a project 30 seconds. Timing each file takes a thread for each, so only a
+compilation that outlasts the usual time is done again that way."""
 
 
 def compile_as_requested(
@@ -68,6 +71,7 @@ def compile_project(
         "isWholeFolder": is_whole_folder,
         "now": now and now.timestamp() * 1000,
         "only": only and sorted(only),
+        "seconds": _SECONDS,
     }
     return _ask(request)
 

@@ -1,6 +1,8 @@
 """The files of a Dataform project, as Dataform is given them."""
 
 import json
+import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from ga4flow_pipeline.config import Config
@@ -14,18 +16,28 @@ _SOURCES = (".js", ".json", ".md", ".sql", ".sqlx", ".yaml", ".yml")
 
 def project_files(folder: Path) -> dict[str, str]:
     """Returns each file's text by its path. Credentials, tests and packages are left out."""
-    paths = [folder / name for name in _SETTINGS]
-    for part in ("definitions", "includes"):
-        paths += (path for path in (folder / part).rglob("*") if path.suffix in _SOURCES)
+    names = [name for name in _SETTINGS if (folder / name).is_file()]
+    names += [*_sources(folder, "definitions"), *_sources(folder, "includes")]
     files = {}
-    for path in sorted(paths):
-        name = path.relative_to(folder)
-        if path.is_file() and not any(part.startswith(".") for part in name.parts):
-            try:
-                files[name.as_posix()] = path.read_text(encoding="utf-8-sig")
-            except UnicodeDecodeError as error:
-                raise Ga4flowError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    for name in sorted(names, key=lambda name: name.split("/")):
+        path = f"{folder}/{name}"  # a Path takes as long to make as the file takes to read
+        try:
+            with open(path, encoding="utf-8-sig") as file:  # noqa: PTH123
+                files[name] = file.read()
+        except UnicodeDecodeError as error:
+            raise Ga4flowError(f"{Path(path)} is not UTF-8 text. Save it as UTF-8.") from error
     return files
+
+
+def _sources(folder: Path, part: str) -> Iterator[str]:
+    """Yields the sources under `part`, much faster than `rglob`, since every run asks often."""
+    for entry in list(os.scandir(folder / part)) if (folder / part).is_dir() else ():
+        if entry.name.startswith("."):
+            continue
+        if entry.is_dir(follow_symlinks=False):
+            yield from _sources(folder, f"{part}/{entry.name}")
+        elif entry.name.endswith(_SOURCES) and entry.is_file():
+            yield f"{part}/{entry.name}"
 
 
 def configured_files(folder: Path, config: Config) -> dict[str, str]:

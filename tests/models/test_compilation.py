@@ -160,3 +160,33 @@ def test_on_schema_change_does_not_compile_inside_a_transaction():
     errors = compile_errors(build(custom))
     refused = {re.search(r"(\w+)\.sqlx", e)[1] for e in errors if "Remove onSchemaChange" in e}
     assert refused == {"FAIL", "EXTEND", "SYNCHRONIZE"}
+
+
+def compiled_script(script):
+    settings = "defaultProject: p\ndefaultLocation: EU\ndefaultDataset: d\n"
+    files = {"workflow_settings.yaml": settings, "definitions/a.js": script}
+    return model(compile_project(files, {}), "a").compiled
+
+
+def test_half_an_emoji_becomes_text_that_utf8_can_hold():
+    assert (
+        compiled_script('publish("a", "SELECT " + "😀😀".slice(0, 3))')["query"]
+        == "SELECT 😀\ufffd"
+    )
+
+
+def test_a_compilation_sees_no_global_of_the_one_before():
+    compiled_script(
+        'global.left = Array.prototype.left = dataform.left = 1; publish("a", "SELECT 1")'
+    )
+    script = 'publish("a", `SELECT ${typeof left}, ${typeof [].left}, ${typeof dataform.left}`)'
+    assert compiled_script(script)["query"] == "SELECT undefined, undefined, undefined"
+
+
+def test_a_projects_files_are_its_sources_that_are_not_hidden(tmp_path):
+    sources = ["dataform.json", "definitions/a/b.sqlx", "definitions/a.js", "includes/c.js/d.json"]
+    others = [".df-credentials.json", "definitions/.old/a.js", "includes/.a.js", "includes/a.txt"]
+    for name in sources + others:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes(b"\xef\xbb\xbfa\r\n")
+    assert list(project_files(tmp_path).items()) == [(name, "a\n") for name in sources]
