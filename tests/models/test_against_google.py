@@ -2,8 +2,11 @@
 
 import json
 import re
+import shutil
 import subprocess
 from collections import Counter
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
@@ -18,7 +21,7 @@ from ga4flow_project.graph import actions_of, compile_errors, script_of
 from ga4flow_project.resources import CORE_MODELS, ROOT
 from tests.engine.reference import evaluate
 from tests.models.generated import mixed_day
-from tests.pipeline import PAGES, add_model, write
+from tests.pipeline import PAGES, write
 
 ONE_DAY = {"GA4_TABLE": "events_20240302"}
 MONTH = {"GA4_TABLE": "events_202403*", "GA4_DAYS": "20240301-20240302 20240304"}
@@ -140,11 +143,22 @@ def test_the_models_equal_zetasql_with_every_option_too(with_every_option):
     assert_equal_to_zetasql(pipeline, [REBUILD, MONTH], least_filled=20)
 
 
+@pytest.fixture
+def shallow_folder():
+    """A copy of the models near the root of the disk.
+
+    For each `require`, the CLI's sandbox walks the whole path of a dozen files in every folder
+    above the model's. Under `tmp_path` that doubles its time.
+    """
+    with TemporaryDirectory() as folder:
+        yield shutil.copytree(CORE_MODELS, Path(folder).resolve(), dirs_exist_ok=True)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("scope", [ONE_DAY, MONTH], ids=["day", "month"])
-def test_the_graph_equals_the_dataform_clis(project, scope):
-    add_model(project, "pages", PAGES)
-    folder = project / "dataform"
+def test_the_graph_equals_the_dataform_clis(shallow_folder, scope):
+    folder = shallow_folder
+    (folder / "definitions/custom/pages.sqlx").write_text(PAGES)
     core = folder / "node_modules/@dataform/core"
     core.mkdir(parents=True)
     for name in ("bundle.js", "package.json"):
