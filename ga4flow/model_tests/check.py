@@ -9,19 +9,18 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from ga4flow.engine import Engine, SqlError
-from ga4flow.local.files.exports import read_exports
+from ga4flow.local.files.exports import Export
 from ga4flow.local.query import query_property
 from ga4flow.local.runtime import Runtime, with_settings
 from ga4flow.local.samples import lacks_table
-from ga4flow.local.warehouse import Warehouse
+from ga4flow.model_tests.exports import export_of_rows
 from ga4flow.model_tests.needs import narrowed
+from ga4flow.model_tests.scratch import scratch_warehouse
 from ga4flow.model_tests.spec import Event, ModelTest, written_time
 from ga4flow_pipeline.config import Config
-from ga4flow_pipeline.shard import shard_table
 from ga4flow_project.query_files import query_files
 
 _ADD_ROWS = (
@@ -32,10 +31,8 @@ _ADD_ROWS = (
 
 def check(test: ModelTest, config: Config, name: str, config_file: Path | None) -> list[str]:
     """Returns what is wrong, or nothing if the test passes."""
-    with (
-        TemporaryDirectory() as scratch,
-        Warehouse.open(Path(scratch, "test.duckdb")) as warehouse,
-    ):
+    with scratch_warehouse() as warehouse:
+        scratch = warehouse.path.parent
         own = {key: getattr(test.settings, key) for key in test.settings.model_fields_set}
         # A test's own privacy rules hold, also where they are weaker than the config's.
         rules = (f"privacy.{key}" for key in test.settings.privacy.model_fields_set)
@@ -43,18 +40,14 @@ def check(test: ModelTest, config: Config, name: str, config_file: Path | None) 
         config = with_settings(config, name, own)
         clock = _clock(test)
         Engine(warehouse.connection).set_clock(clock().replace(microsecond=0))
-        # Rows are few, so more threads would only wait for each other.
-        warehouse.rows("SET threads = 1")
-        # Nobody opens the file again, so its tables need no compressing.
-        warehouse.rows("PRAGMA disable_checkpoint_on_shutdown")
         runtime = Runtime(warehouse, config, name, config_file, clock)
         _narrow(runtime, test)
         for number, (table, rows) in enumerate(test.tables.items()):
-            file = Path(scratch, f"table_{number}.json")
+            file = scratch / f"table_{number}.json"
             file.write_text(json.dumps(rows, default=str))
             runtime.play_table(table, file)
         for events in filter(None, [test.events, test.reexport]):
-            for export in read_exports(list(_write_days(events, Path(scratch))), lambda _: None):
+            for export in _exports(events, scratch):
                 runtime.play(export)
         _run_scheduled_models(runtime, list(test.expect))
         problems = [a.cause + _ADD_ROWS * lacks_table(a.cause) for a in runtime.failures()]
@@ -82,13 +75,11 @@ def _clock(test: ModelTest) -> Callable[[], datetime]:
     return lambda: noon + (datetime.now(UTC) - start)
 
 
-def _write_days(events: list[Event], folder: Path) -> Iterator[Path]:
+def _exports(events: list[Event], folder: Path) -> Iterator[Export]:
     """Days come in the order in which the test first names them."""
     for day in dict.fromkeys(event.at.date() for event in events):
-        rows = (event.export_row() for event in events if event.at.date() == day)
-        path = folder / f"{shard_table(day)}.json"
-        path.write_text("\n".join(json.dumps(row) for row in rows))
-        yield path
+        rows = [event.export_row() for event in events if event.at.date() == day]
+        yield export_of_rows(day, rows, folder)
 
 
 def _run_scheduled_models(runtime: Runtime, expected: list[str]) -> None:

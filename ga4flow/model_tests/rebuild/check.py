@@ -4,18 +4,17 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Literal
 
 from ga4flow.engine import SqlError
 from ga4flow.local.samples import GIVE_A_SAMPLE, lacks_table
-from ga4flow.local.warehouse import Warehouse
 from ga4flow.model_tests.needs import with_inputs
 from ga4flow.model_tests.rebuild.advice import failure
 from ga4flow.model_tests.rebuild.history import Step, history
 from ga4flow.model_tests.rebuild.player import Player, for_generated_days, table_of
 from ga4flow.model_tests.rebuild.reach import Reach, Replay
 from ga4flow.model_tests.rebuild.rows import Difference, compare
+from ga4flow.model_tests.scratch import scratch_warehouse
 from ga4flow_pipeline.config import Config, Property
 from ga4flow_pipeline.coordinator.catalog import Model, ModelCatalog, build_catalog
 from ga4flow_pipeline.coordinator.scope import PROBE, compile_request
@@ -63,12 +62,7 @@ def check_models(
         slow = catalog.with_dependents(copies)
         for is_short in (False, True):
             if group := [name for name in models if (name in slow) == is_short]:
-                with (
-                    TemporaryDirectory() as scratch,
-                    Warehouse.open(Path(scratch, "rebuild.duckdb")) as warehouse,
-                ):
-                    # One thread reads rows in the same order every time.
-                    warehouse.rows("SET threads = 1")
+                with scratch_warehouse() as warehouse:
                     player = Player(warehouse, own, first.name, config_file, group)
                     steps = history([a for a in player.graph if a.name in group], is_short=is_short)
                     yield from _Check(player, catalog, group).run(steps)

@@ -8,10 +8,10 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ga4flow.engine import string
 from ga4flow.generator import Site
 from ga4flow.kept import kept_folder
 from ga4flow.local.files.exports import Export
+from ga4flow.model_tests.exports import export_of_file
 from ga4flow.model_tests.rebuild.distances import distances, periods
 from ga4flow_pipeline.days import ONE_DAY, span
 from ga4flow_pipeline.shard import shard_table
@@ -54,11 +54,7 @@ class Step:
                     _let_visitors_return(file)
 
         folder = kept_folder("history", self.days, write)
-        files = {day: str(folder / f"{shard_table(day)}.parquet") for day in self.days}
-        return [
-            Export(day, f"FROM read_parquet({string(file)})", file, is_whole_file=True)
-            for day, file in files.items()
-        ]
+        return [export_of_file(day, folder / f"{shard_table(day)}.parquet") for day in self.days]
 
 
 def history(models: Collection[CompiledAction], *, is_short: bool) -> list[Step]:
