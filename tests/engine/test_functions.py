@@ -7,10 +7,12 @@ from pathlib import Path
 import duckdb
 import pytest
 
-from ga4flow.engine import Engine
+from ga4flow.engine import Engine, TableCatalog, plain_errors
 from ga4flow.engine.functions import SCALAR_FUNCTIONS
 from ga4flow.engine.functions.aggregates import AGGREGATE_FUNCTIONS
 from ga4flow.engine.functions.casts import CASTS
+from ga4flow.engine.translate.statements import translate
+from ga4flow.engine.translate.translation import Translation
 from tests.engine.comparison import ERROR, as_text, nodes, outcome
 from tests.engine.edge_values import EDGE_VALUES
 from tests.engine.function_cases import CASES
@@ -24,7 +26,7 @@ COLUMN = re.compile(rf"(?<![\w'])({'|'.join(EDGE_VALUES)})(\d?)\b")
 
 @pytest.fixture(scope="module")
 def connection() -> Iterator[duckdb.DuckDBPyConnection]:
-    with duckdb.connect() as connection:
+    with duckdb.connect(config={"threads": 1}) as connection:
         connection.execute("SET TimeZone = 'UTC'; CREATE SCHEMA edge")
         for name, (type_, values) in EDGE_VALUES.items():
             connection.execute(f'CREATE TABLE edge."{name}" (value {type_})')
@@ -53,6 +55,26 @@ def load_inputs(connection: duckdb.DuckDBPyConnection, expression: str) -> None:
     )
 
 
+def accepted(connection, engine: Engine, sql: str, ids: list[int]) -> list[tuple]:
+    """Runs the query on each of these rows of edge.failing, and returns what did not fail."""
+    if not ids:
+        return []
+    (translated,) = translate(Translation(engine.analysis(sql), TableCatalog(connection)))
+    (query,) = connection.extract_statements(translated)
+
+    @plain_errors()
+    def run() -> list[tuple]:
+        return connection.execute(query).fetchall()
+
+    results = []
+    for id_ in ids:
+        connection.execute(
+            f"TRUNCATE edge.inputs; INSERT INTO edge.inputs FROM edge.failing WHERE id = {id_}"
+        )
+        results.append((id_, outcome(run)))
+    return [each for each in results if each[1] != ERROR]
+
+
 @pytest.mark.parametrize("expression", CASES)
 def test_expression_equals_zetasql(connection, engine: Engine, expression: str) -> None:
     load_inputs(connection, expression)
@@ -73,15 +95,7 @@ def test_expression_equals_zetasql(connection, engine: Engine, expression: str) 
     inputs = connection.execute("FROM edge.inputs ORDER BY id").fetchall()
     assert [row for row in zip(inputs, expected, actual, strict=True) if row[1] != row[2]] == []
 
-    accepted = []
-    for id_ in failing:
-        # The query stays the same, so that it is analysed once.
-        connection.execute(
-            f"TRUNCATE edge.inputs; INSERT INTO edge.inputs FROM edge.failing WHERE id = {id_}"
-        )
-        if (result := outcome(lambda: engine.query(sql))) != ERROR:
-            accepted.append((id_, result))
-    assert accepted == []
+    assert accepted(connection, engine, sql, failing) == []
 
 
 def test_every_signature_and_cast_has_a_case(connection) -> None:
