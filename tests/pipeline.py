@@ -13,10 +13,12 @@ from click.testing import CliRunner
 
 from ga4flow.cli import main
 from ga4flow.engine import identifier
+from ga4flow.export_schema import export_schema
 from ga4flow.local.files.exports import read_exports
 from ga4flow.local.query import query_property
 from ga4flow.local.runtime import Runtime
 from ga4flow.local.warehouse import Warehouse
+from ga4flow.model_tests.exports import export_of_rows, export_of_table
 from ga4flow.model_tests.spec import Event
 from ga4flow_pipeline.config import read_config
 from ga4flow_pipeline.coordinator import controls
@@ -162,18 +164,15 @@ def query(sql, *options):
     return json.loads(ga4flow("query", sql, "--format", "json", *options).stdout)
 
 
-_CONVERTED = {}
-"""The export of each JSON text that was read. Its scratch file lasts as long as the process."""
-
-
-def _export_of(path):
-    """Converts the same rows only once: many tests store them, and then again in a clean build."""
-    if path.suffix != ".json":
-        return read_exports([path], print)
-    key = path.name, path.read_bytes()
-    if key not in _CONVERTED:
-        _CONVERTED[key] = read_exports([path], print)
-    return _CONVERTED[key]
+def _export(folder, number, rows):
+    """Only a table of another schema than the export's is read as a user's file would be."""
+    folder.mkdir(exist_ok=True)
+    if not isinstance(rows, pa.Table):
+        return export_of_rows(day(number), rows, folder)
+    if rows.schema == export_schema():
+        return export_of_table(day(number), rows, folder)
+    (export,) = read_exports([write(folder, number, rows)], print)
+    return export
 
 
 class Pipeline:
@@ -189,8 +188,7 @@ class Pipeline:
 
     def store(self, number, rows):
         self.latest[number] = rows
-        (export,) = _export_of(write(self.project / "files", number, rows))
-        self.runtime.store(export)
+        self.runtime.store(_export(self.project / "exports", number, rows))
 
     def play(self, number, rows):
         self.store(number, rows)
@@ -228,7 +226,11 @@ class Pipeline:
 
     def assert_equal_to_a_clean_build(self):
         assert self.runtime.failures() == []
-        with open_pipeline(self.project, "clean.duckdb") as clean:
+        self.assert_equal_to(self.clean_tables())
+
+    def clean_tables(self):
+        """Returns the tables of one clean build from the latest export of each day."""
+        with open_pipeline(self.project, "clean.duckdb", is_last=True) as clean:
             clean.now = self.now
             for number, rows in self.latest.items():
                 clean.store(number, rows)
@@ -242,8 +244,12 @@ class Pipeline:
                 clean.runtime.coordinator.update(lambda state: controls.rebuild(state, "events"))
                 clean.sweep()
             assert clean.runtime.failures() == []
-            expected = clean.tables()
-        (self.project / "clean.duckdb").unlink()
+            tables = clean.tables()
+        for file in self.project.glob("clean.duckdb*"):
+            file.unlink()
+        return tables
+
+    def assert_equal_to(self, expected):
         actual = self.tables()
         filled = {"events", "sessions", "landing_pages"}
         assert actual.keys() == expected.keys() >= filled
@@ -254,6 +260,9 @@ class Pipeline:
 
 
 @contextmanager
-def open_pipeline(project, name="ga4flow.duckdb"):
+def open_pipeline(project, name="ga4flow.duckdb", *, is_last=False):
+    """`is_last` says that nobody opens the file again, so its tables need no compressing."""
     with Warehouse.open(project / name) as warehouse:
+        if is_last:
+            warehouse.rows("PRAGMA disable_checkpoint_on_shutdown")
         yield Pipeline(project, warehouse)

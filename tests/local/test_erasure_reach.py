@@ -129,7 +129,7 @@ def test_no_table_state_or_log_keeps_a_forgotten_user_or_an_expired_day(small_pr
     (small_project / "flat.sql").write_text(QUERY)
     for name, text in MODELS.items():
         add_model(small_project, name, text)
-    with open_pipeline(small_project) as pipeline:
+    with open_pipeline(small_project, is_last=True) as pipeline:
         pipeline.store(1, export(1))
         pipeline.store(2, export(2))
         pipeline.sweep()

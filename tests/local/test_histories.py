@@ -45,7 +45,7 @@ def built(build_once, tmp_path):
             )
 
     project = copy_project(build_once("three-days", build), tmp_path)
-    with open_pipeline(project) as pipeline:
+    with open_pipeline(project, is_last=True) as pipeline:
         history = pickle.loads((project / "history.pickle").read_bytes())
         pipeline.latest, pipeline.earlier_runs = history
         yield pipeline

@@ -32,12 +32,16 @@ SELECT id
 def every_model(project):
     (project / "ga4flow.yaml").write_text(CONFIG + EVERY_MODEL)
     (project / "costs.csv").write_text("date,source,cost\n2024-03-02,google,1\n")
-    with open_pipeline(project) as pipeline:
+    with open_pipeline(project, is_last=True) as pipeline:
         yield pipeline
 
 
 def holders(pipeline, text):
-    return {name for name, rows in pipeline.tables().items() if text in json.dumps(list(rows))}
+    return holding(pipeline.tables(), text)
+
+
+def holding(tables, text):
+    return {name for name, rows in tables.items() if text in json.dumps(list(rows))}
 
 
 def visit(number, user, **fields):
@@ -94,7 +98,7 @@ def test_excluded_parameters_leave_history_after_consent_and_never_come_back(pro
         pipeline.expire(1)
         assert "events" in holders(pipeline, "s3cret")
     (project / "ga4flow.yaml").write_text(CONFIG + SECRETS)
-    with open_pipeline(project) as pipeline:
+    with open_pipeline(project, is_last=True) as pipeline:
         pipeline.latest[1] = leaky(1)
         pipeline.play(2, leaky(2))
         assert [alert.kind for alert in pipeline.runtime.failures()] == ["consent"]
@@ -126,9 +130,9 @@ def assert_sound_and_no_run_was_given_an_id(pipeline):
 def test_a_forgotten_user_leaves_every_table_as_if_they_had_never_come(every_model):
     pipeline = every_model
 
-    def outputs():
+    def outputs(tables):
         records = {"base_events", "forgotten_users", "first_user"}
-        return {name: rows for name, rows in pipeline.tables().items() if name not in records}
+        return {name: rows for name, rows in tables.items() if name not in records}
 
     def variables():
         runs = logged_runs(pipeline.warehouse, pipeline.runtime.property.dataset)
@@ -140,22 +144,24 @@ def test_a_forgotten_user_leaves_every_table_as_if_they_had_never_come(every_mod
     for number in (1, 2):
         pipeline.store(number, journey(number, "stays"))
     pipeline.sweep()
-    without_them = outputs()
+    without_them = outputs(pipeline.tables())
     for number in (1, 2):
         pipeline.store(number, with_two_to_forget(number))
     pipeline.sweep()
     pipeline.expire(1)
+    tables = pipeline.tables()
     # Most tables hold only hashes or counts of a user, which no search for the id would find.
-    unmarked = {name for name, rows in outputs().items() if rows == without_them[name]}
+    unmarked = {name for name, rows in outputs(tables).items() if rows == without_them[name]}
     assert unmarked == {"erasures"}
-    assert {"users", "transactions", "sessions"} <= holders(pipeline, "gone-")
+    assert {"users", "transactions", "sessions"} <= holding(tables, "gone-")
     assert b"gone-" in variables()
 
     forget_both(pipeline)
-    assert holders(pipeline, "gone-") == set()
+    tables = pipeline.tables()
+    assert holding(tables, "gone-") == set()
     assert b"gone-" not in variables()
     assert pipeline.rows("SELECT SUM(revenue_usd), SUM(sessions) FROM channels_daily") == [(10, 2)]
-    assert outputs() == without_them
+    assert outputs(tables) == without_them
     assert_sound_and_no_run_was_given_an_id(pipeline)
 
 
@@ -193,7 +199,7 @@ def test_the_forget_command(small_project, own_analyses):
 
 def test_days_past_the_retention_period_leave_every_table_and_are_not_loaded_again(project):
     (project / "ga4flow.yaml").write_text(CONFIG + "privacy: {retention_days: 306}\n")
-    with open_pipeline(project) as pipeline:
+    with open_pipeline(project, is_last=True) as pipeline:
         pipeline.store(1, journey(1, "early", user_id="early") + visit(1, "both"))
         pipeline.store(2, [*journey(2, "late"), event(2, "both", session=2)])
         pipeline.sweep()
@@ -202,9 +208,10 @@ def test_days_past_the_retention_period_leave_every_table_and_are_not_loaded_aga
 
         pipeline.sweep(days=1)
         pipeline.play(1, visit(1, "early"))
-        assert holders(pipeline, "early") == set()
+        tables = pipeline.tables()
+        assert holding(tables, "early") == set()
         # The day is also the first of a month, whose row now counts only the day that is left.
-        assert holders(pipeline, str(day(1))) == {"users_by_period"}
+        assert holding(tables, str(day(1))) == {"users_by_period"}
         assert pipeline.rows(f"""
             SELECT period, users, days_with_data FROM users_by_period
             WHERE period_start = '{day(1)}' AND breakdown = 'total'""") == [("month", 2, 1)]

@@ -64,7 +64,7 @@ def test_with_no_config_it_continues_one_warehouse(tmp_path, monkeypatch):
 def test_json_and_parquet_give_the_same_tables(small_pipeline):
     table = Site(events_per_day=200).export(day(1))
     sparse = [{k: v for k, v in row.items() if v not in (None, [])} for row in table.to_pylist()]
-    small_pipeline.play(1, sparse)
+    small_pipeline.runtime.play(*read_exports([write(small_pipeline.project, 1, sparse)], print))
     small_pipeline.latest[1] = table
     small_pipeline.assert_equal_to_a_clean_build()
 

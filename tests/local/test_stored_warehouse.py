@@ -55,7 +55,7 @@ def test_stored_days_get_new_columns_and_stronger_cleaning_with_one_approval(pro
     (project / "ga4flow.yaml").write_text(CONFIG + "privacy: {url_params: [token]}\n")
     rows = "SELECT event_key, is_erased, user_pseudo_id, own FROM base_events ORDER BY 1"
     links = "SELECT link_url FROM base_events WHERE link_url IS NOT NULL"
-    with open_pipeline(project) as pipeline:
+    with open_pipeline(project, is_last=True) as pipeline:
         pipeline.warehouse.rows("ALTER TABLE ga4_shop.base_events ADD own INTEGER DEFAULT 7")
         before = pipeline.rows(rows)
         assert sorted(is_erased for _, is_erased, _, _ in before) == [False] * 4 + [True]

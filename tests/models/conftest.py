@@ -19,5 +19,6 @@ def with_every_option(build_once, tmp_path):
             built.sweep()
             assert built.runtime.failures() == []
 
-    with open_pipeline(copy_project(build_once("every-option", build), tmp_path)) as pipeline:
+    project = copy_project(build_once("every-option", build), tmp_path)
+    with open_pipeline(project, is_last=True) as pipeline:
         yield pipeline

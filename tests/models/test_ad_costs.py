@@ -67,7 +67,7 @@ def test_a_transfer_may_be_empty_restate_any_day_or_go_missing(project):
     configure(project, f"{ADS}ad_costs: sheets.costs\n{models}")
     sql = "SELECT date, cost, cost_home, sessions, is_complete FROM google_ads_daily ORDER BY date"
     click = {"page_location": "https://x.example/?gclid=x&gad_campaignid=20418800731"}
-    with open_pipeline(project) as pipeline:
+    with open_pipeline(project, is_last=True) as pipeline:
         runtime = pipeline.runtime
 
         def load(table, name, text):
@@ -129,6 +129,7 @@ SHEETS = {
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("keeping_analyses")
 @pytest.mark.parametrize("options", SHEETS, ids=["usual", "own"])
 def test_a_row_of_costs_is_read_or_refused_by_name(project, options):
     config = configure(project, f"currency: EUR\nad_costs: {{table: sheets.costs{options}}}\n")

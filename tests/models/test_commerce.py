@@ -97,7 +97,7 @@ def test_sales_out_of_order_equal_a_rebuild(small_project):
         path = f"definitions/{name}.sqlx"
         shutil.copy(CORE_MODELS / path, small_project / "dataform" / path)
     (small_project / "ga4flow.yaml").write_text(f"{CONFIG}currency: EUR\nrepeat_buyer_days: 60\n")
-    with open_pipeline(small_project) as pipeline:
+    with open_pipeline(small_project, is_last=True) as pipeline:
         for number, seed in [(70, 2), (8, 4), (38, 6), (1, 1), (8, 3)]:
             pipeline.play(number, shopping(number, seed))
         pipeline.assert_equal_to_a_clean_build()

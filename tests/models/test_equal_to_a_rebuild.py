@@ -9,11 +9,13 @@ import pytest
 
 from ga4flow.export_schema import export_schema
 from ga4flow.generator import Site
+from ga4flow_pipeline.coordinator import controls
 from tests.models import generated
 from tests.pipeline import (
     CONFIG,
     PAGES,
     add_model,
+    copy_project,
     day,
     edit,
     event,
@@ -98,7 +100,7 @@ AROUND_SESSIONS = only(
     ("seed", "models"), [(1, ""), (2, AROUND_SESSIONS), (3, AROUND_SESSIONS)], ids=[*"abc"]
 )
 def test_any_history_equals_one_clean_build(tmp_path, seed, models):
-    with open_pipeline(make_project(tmp_path, CONFIG + models)) as pipeline:
+    with open_pipeline(make_project(tmp_path, CONFIG + models), is_last=True) as pipeline:
         add_model(pipeline.project, "pages", PAGES)
         for number, version in history_of(seed):
             pipeline.play(number, export(number, version))
@@ -110,17 +112,31 @@ def test_any_history_equals_one_clean_build(tmp_path, seed, models):
         assert_the_reports_match_the_raw_events(pipeline)
 
 
-@pytest.mark.parametrize(("old", "new"), [("back: 2,", "back: 1,"), ("Math.max(4,", "Math.min(3,")])
-def test_a_shorter_reach_would_be_caught(tmp_path, old, new):
-    definitions = make_project(tmp_path, CONFIG + only()) / "dataform/definitions"
-    edit(definitions / "core/sessions.sqlx", old, new)
+SHORTER_REACHES = {"back": ("back: 2,", "back: 1,"), "forward": ("Math.max(4,", "Math.min(3,")}
+
+
+def test_a_shorter_reach_would_be_caught(tmp_path):
+    base = make_project(tmp_path / "base", CONFIG + only())
+    definitions = base / "dataform/definitions"
     edit(definitions / "staging/commerce_events.sqlx", "forward: 30", "forward: 0")
     edit(definitions / "staging/session_lookback.sqlx", "forward: 1", "forward: 0")
-    with open_pipeline(tmp_path) as pipeline:
+    with open_pipeline(base) as pipeline:
         for number in range(1, 1 + len(DAYS)):  # in one month, a backfill is one run
             pipeline.store(number, export(number, 0))
         pipeline.sweep()
-        pipeline.play(4, export(4, 1))
-        assert pipeline.runtime.failures() == []
-        with pytest.raises(AssertionError, match=r"^(sessions|landing_pages)\b"):
-            pipeline.assert_equal_to_a_clean_build()
+        backfilled = pipeline.tables()
+        pipeline.latest[4] = export(4, 1)
+        clean = pipeline.clean_tables()
+
+    for side, (old, new) in SHORTER_REACHES.items():
+        project = copy_project(base, tmp_path / side)
+        edit(project / "dataform/definitions/core/sessions.sqlx", old, new)
+        with open_pipeline(project, is_last=True) as pipeline:
+            pipeline.runtime.coordinator.update(lambda state: controls.rebuild(state, "sessions"))
+            pipeline.sweep()
+            # A reach changes no build from scratch, so one clean build serves every reach.
+            pipeline.assert_equal_to(backfilled)
+            pipeline.play(4, export(4, 1))
+            assert pipeline.runtime.failures() == []
+            with pytest.raises(AssertionError, match=r"^(sessions|landing_pages)\b"):
+                pipeline.assert_equal_to(clean)

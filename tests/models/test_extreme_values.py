@@ -177,7 +177,8 @@ def test_extreme_values_fail_no_day_and_leave_other_users_alone(with_every_optio
     assert {"sessions", "users", "transactions", "channels_daily"} < before.keys()
 
     bad = victims(2, shares)
-    pipeline.play(2, pa.concat_tables([bad, days[2]], promote_options="permissive"))
+    again = pa.concat_tables([bad, days[2]], promote_options="permissive")
+    pipeline.runtime.play(*read_exports([write(pipeline.project, 2, again)], print))
     today = write(pipeline.project, 5, victims(5, shares), "events_intraday_20240305.parquet")
     pipeline.runtime.play(*read_exports([today], print))
 

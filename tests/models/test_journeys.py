@@ -53,7 +53,8 @@ DAYS = {
 
 
 def test_reports_follow_users_through_late_days_and_expiry(tmp_path):
-    with open_pipeline(make_project(tmp_path, CONFIG + SETTINGS + NEEDED)) as pipeline:
+    project = make_project(tmp_path, CONFIG + SETTINGS + NEEDED)
+    with open_pipeline(project, is_last=True) as pipeline:
         pipeline.now = datetime.combine(day(100), time(12), UTC)
         rows = pipeline.rows
         for number in (4, 9, 39, 98, 99):

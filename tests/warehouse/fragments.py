@@ -4,6 +4,7 @@ import csv
 import json
 
 from ga4flow.engine import Engine
+from ga4flow.engine.parse import answers
 from ga4flow.local.warehouse import connect
 from ga4flow_pipeline.config import Config
 from ga4flow_project.compiler import compile_project
@@ -47,7 +48,7 @@ def evaluate(include, call, rows, settings=None):
         for row in rows
     )
     sql = f"SELECT {value} FROM UNNEST([{structs}]) WITH OFFSET n ORDER BY n"
-    with connect() as connection:
+    with connect() as connection, answers.keeping():
         return [value for (value,) in Engine(connection).query(sql)]
 
 

@@ -35,7 +35,7 @@ def test_it_equals_a_rebuild_also_live_and_forgets_a_person_on_every_device(proj
     (project / "ga4flow.yaml").write_text(CONFIG + SETTINGS)
     ann = {"fields": {"user_id": "ann"}}
     bought = "SELECT source, person_id FROM sessions WHERE user_pseudo_id = 'laptop'"
-    with open_pipeline(project) as pipeline:
+    with open_pipeline(project, is_last=True) as pipeline:
         days = {number: crowd(number) for number in (2, 3, 5, 6, 8, 9, 11)}
         days[5].append(event(5, "phone", session=2, params={"source": "ad"}))
         days[9].append(event(9, "laptop", **ann))

@@ -10,7 +10,7 @@ from ga4flow_project.files import configured_files
 from ga4flow_project.graph import actions_of
 from tests.pipeline import CONFIG, event, make_project, open_pipeline
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("keeping_analyses")]
 
 RULES = "event_tables: {sign_up: {params: {method: {required: true}}}}"
 PAGE = {"page_location": "https://acme.com/"}
@@ -44,7 +44,8 @@ def week(tmp_path_factory):
     config = CONFIG.replace("111}", f"111, {RULES}}}")
     returns = event(6, "1-1", params=PAGE | {"session_engaged": 1})
     by_server = event(6, session=None, name="purchase", fields={"event_value_in_usd": 9})
-    with open_pipeline(make_project(tmp_path_factory.mktemp("week"), config)) as pipeline:
+    project = make_project(tmp_path_factory.mktemp("week"), config)
+    with open_pipeline(project, is_last=True) as pipeline:
         for number in range(1, 5):
             pipeline.store(number, traffic(number, 100 + number, 30))
         pipeline.store(5, traffic(5, 150, 90, is_broken=True) + sign_ups(5, good=1, bad=1))
