@@ -8,7 +8,8 @@ from ga4flow_pipeline.coordinator.state import State, decode_state
 _MATCHING = "SELECT schema_name FROM duckdb_schemas() WHERE schema_name ~ ? ORDER BY 1"
 _NOT_OF_THE_EXPORT = r"""
     SELECT schema_name, comment FROM duckdb_tables()
-    WHERE table_name !~ 'events_(intraday_|fresh_)?\d{8}' ORDER BY 1
+    WHERE database_name = current_database() AND table_name !~ 'events_(intraday_|fresh_)?\d{8}'
+    ORDER BY 1
 """
 
 

@@ -159,7 +159,11 @@ class Warehouse:
 
         Left alone, DuckDB caches all that it touches, up to most of the machine's memory.
         """
-        ((rows,),) = self.rows("SELECT coalesce(max(estimated_size), 0) FROM duckdb_tables()")
+        # Without the filter, DuckDB would first build its own system views.
+        ((rows,),) = self.rows(
+            """SELECT coalesce(max(estimated_size), 0) FROM duckdb_tables()
+            WHERE database_name != 'system'"""
+        )
         needed = _LEAST_MEMORY + _MEMORY_PER_ROW * rows
         with suppress(duckdb.OutOfMemoryException):  # more than that is in use already
             self.rows(f"SET memory_limit = '{min(needed, self.most_memory)} bytes'")
