@@ -346,8 +346,10 @@ class State:
     outbox: list[Delivery] = field(default_factory=list)
 
     def draft(self) -> "State":
-        own = vars(self).items()
-        return State(**{k: v.copy() if isinstance(v, (dict, list)) else v for k, v in own})
+        copies: dict[str, Any] = {
+            k: v.copy() if isinstance(v, (dict, list)) else v for k, v in vars(self).items()
+        }
+        return State(**copies)
 
     def owe(self, actions: set[str], days: frozenset[date]) -> None:
         """An action that has never been run owes nothing: its first build reads everything."""
