@@ -1,5 +1,5 @@
 // Compiles Dataform projects with the real @dataform/core: one JSON request per line of input,
-// one JSON answer per line of output. It stays alive because start-up is most of a compile's time.
+// and one answer for each. It stays alive because start-up is most of a compile's time.
 const path = require("node:path");
 const readline = require("node:readline");
 const v8 = require("node:v8");
@@ -9,6 +9,7 @@ const { ROOT, framesOf, scriptOf, sourcesOf } = require("./compile_sources.cjs")
 
 // BigQuery's limit on the text of a query.
 const MOST_CHARACTERS = 1024000;
+const LONG_TEXT = 1000;
 // Core 2 took these in dataform.json, and none of them changes a query.
 const RETIRED_KEYS = ["concurrentQueryLimit", "gcloudProjectId", "idempotentActionRetries", "useRunCache"];
 const SQL_KEYS = [
@@ -198,8 +199,21 @@ function tooLong({ tables = [], operations = [], assertions = [] }) {
   return fileName && refused({ fileName, message });
 }
 
-/** JavaScript can cut an emoji in half, and UTF-8 has no way to write that half. */
-const wellFormed = (_, value) => (typeof value === "string" ? value.toWellFormed() : value);
+/**
+ * A line of JSON, in which a long text is `{"$bytes": N}`, and then those texts in the same order.
+ * The SQL is over a megabyte, and escaping it would take a tenth of a compilation's time.
+ */
+function answerOf(graph) {
+  const texts = [];
+  const line = JSON.stringify(graph, (_, value) => {
+    if (typeof value !== "string") return value;
+    // JavaScript can cut an emoji in half, and UTF-8 has no way to write that half.
+    if (value.length < LONG_TEXT) return value.toWellFormed();
+    texts.push(Buffer.from(value));
+    return { $bytes: texts.at(-1).length };
+  });
+  return Buffer.concat([Buffer.from(`${line}\n`), ...texts]);
+}
 
 process.on("unhandledRejection", () => {});
 readline.createInterface({ input: process.stdin }).on("line", (line) => {
@@ -210,5 +224,5 @@ readline.createInterface({ input: process.stdin }).on("line", (line) => {
   } catch (error) {
     graph = refused({ message: String(error.message) });
   }
-  process.stdout.write(`${JSON.stringify(graph, wellFormed)}\n`);
+  process.stdout.write(answerOf(graph));
 });

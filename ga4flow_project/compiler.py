@@ -8,10 +8,10 @@ import subprocess
 import sys
 from collections.abc import Collection, Mapping
 from datetime import datetime
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from subprocess import PIPE
-from typing import Any
+from typing import IO, Any
 
 from ga4flow_pipeline.errors import Ga4flowError
 from ga4flow_pipeline.services import CompileRequest
@@ -81,16 +81,27 @@ def _ask(request: Mapping[str, Any]) -> Graph:
     assert worker.stdin
     assert worker.stdout
     try:
-        print(json.dumps(request), file=worker.stdin, flush=True)
-        graph: Graph = json.loads(worker.stdout.readline())
+        worker.stdin.write(f"{json.dumps(request)}\n".encode())
+        worker.stdin.flush()
+        line = worker.stdout.readline()
+        graph: Graph = json.loads(line, object_hook=partial(_text_or_object, worker.stdout))
     except BaseException as error:
         # An answer that is still on its way would be taken for the next request's.
         worker.kill()
         _worker.cache_clear()
         if isinstance(error, OSError | ValueError):
-            raise _stopped(worker.communicate()[1]) from None
+            raise _stopped(worker.communicate()[1].decode(errors="replace")) from None
         raise
     return graph
+
+
+def _text_or_object(output: IO[bytes], value: dict[str, Any]) -> str | dict[str, Any]:
+    """Reads the long text that `value` may stand for: see `answerOf` in compile.cjs."""
+    if not isinstance(size := value.get("$bytes"), int):
+        return value
+    if len(text := output.read(size)) < size:
+        raise ValueError("The answer ends early.")
+    return text.decode()
 
 
 def _stopped(last_words: str) -> Ga4flowError:
@@ -105,12 +116,12 @@ def _stopped(last_words: str) -> Ga4flowError:
 
 
 @cache
-def _worker() -> subprocess.Popen[str]:
+def _worker() -> subprocess.Popen[bytes]:
     """It ends with this process, when its input closes."""
     script = Path(__file__).with_name("compile.cjs")
     memory = f"--max-old-space-size={_MOST_MEGABYTES}"
     command = [_program("node"), "--no-warnings", memory, str(script), str(_node_modules())]
-    return subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE, encoding="utf-8")
+    return subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE)
 
 
 def _node_modules() -> Path:

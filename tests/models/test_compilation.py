@@ -1,3 +1,4 @@
+import json
 import re
 
 import pytest
@@ -168,11 +169,11 @@ def compiled_script(script):
     return model(compile_project(files, {}), "a").compiled
 
 
-def test_half_an_emoji_becomes_text_that_utf8_can_hold():
-    assert (
-        compiled_script('publish("a", "SELECT " + "😀😀".slice(0, 3))')["query"]
-        == "SELECT 😀\ufffd"
-    )
+@pytest.mark.parametrize("length", [1, 5000])
+def test_sql_arrives_as_written_but_for_half_an_emoji(length):
+    sql = 'é\r\n"😀\\' * length
+    script = f'publish("a", {json.dumps(sql)} + "😀".slice(0, 1))'
+    assert compiled_script(script)["query"] == sql + "\ufffd"
 
 
 def test_a_compilation_sees_no_global_of_the_one_before():
