@@ -35,6 +35,7 @@ from ga4flow.engine.functions.udfs import register as register_functions
 from ga4flow.engine.interrupts import POLL_SECONDS, Baton, interruptibly
 from ga4flow.engine.memory import with_enough_memory
 from ga4flow.engine.parse.answers import drop_kept_analyses
+from ga4flow.engine.parse.answers import keeping as keeping_analyses
 from ga4flow.engine.quoting import identifier, string
 from ga4flow.engine.run.engine import Engine, Rows
 from ga4flow.engine.run.rehearsal import Rehearsal
@@ -52,6 +53,7 @@ __all__ = [  # noqa: RUF022 (grouped by purpose)
     "SqlError",
     "UnsupportedSql",
     "drop_kept_analyses",
+    "keeping_analyses",
     # Checking it, with no data.
     "Plan",
     "Rehearsal",

@@ -11,7 +11,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from ga4flow.engine import Engine, SqlError
+from ga4flow.engine import Engine, SqlError, keeping_analyses
 from ga4flow.local.files.exports import Export
 from ga4flow.local.query import query_property
 from ga4flow.local.runtime import Runtime, with_settings
@@ -100,7 +100,8 @@ def _compare(runtime: Runtime, model: str, expected: list[dict[str, Any]]) -> li
     selected = ", ".join(map(_path, columns)) or "*"
     try:
         sql = f"SELECT {selected} FROM {_path(model)}"
-        rows = query_property(runtime.warehouse, runtime.property.stored_name, sql)
+        with keeping_analyses():  # the query holds only names
+            rows = query_property(runtime.warehouse, runtime.property.stored_name, sql)
         actual = [dict(zip(columns or rows.columns, row, strict=True)) for row in rows]
     except SqlError as error:
         models = [action.table for action in runtime.graph() if action.kind != "declaration"]
