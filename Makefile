@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 CONSTRAINTS := ga4flow/repository/templates/constraints.txt
 NPM_CI := npm ci --ignore-scripts --no-audit --no-fund
-PYTEST := $(BIN)/pytest -n auto --dist worksteal
+PYTEST := $(BIN)/pytest -n auto --dist loadfile --no-loadscope-reorder
 
 # CDKTF and Terraform otherwise report usage and look for updates.
 export CHECKPOINT_DISABLE := 1

@@ -20,14 +20,13 @@ from tests.pipeline import make_project, make_small_project, open_pipeline  # no
 
 REPOSITORY = Path(__file__).parent.parent
 LONGEST = (
-    "models/test_equal_to_a_rebuild.py",
-    "models/test_public_sample.py",
-    "models/test_against_google.py",
-    "infra/test_terraform.py",
-    "test_wheel.py",
-    "models/test_extreme_values.py",
-    "infra/test_end_to_end.py",
     "models/test_examples.py",
+    "models/test_equal_to_a_rebuild.py",
+    "infra/test_terraform.py",
+    "models/test_against_google.py",
+    "models/test_public_sample.py",
+    "report/test_report.py",
+    "test_wheel.py",
 )
 
 
@@ -173,9 +172,13 @@ def pytest_configure(config):
 
 
 def pytest_collection_modifyitems(items):
-    """Starts with the longest files, so that no core waits for one of them at the end."""
+    """Orders the files from long to short, so that no core waits for another at the end.
+
+    Each worker takes the next whole file, so a module's fixtures are built once.
+    """
     ranks = {REPOSITORY / "tests" / name: rank for rank, name in enumerate(LONGEST)}
-    items.sort(key=lambda item: ranks.get(item.path, len(ranks)))
+    slow = {item.path for item in items if item.get_closest_marker("slow")}
+    items.sort(key=lambda item: (ranks.get(item.path, len(ranks)), item.path not in slow))
 
 
 def pytest_collection_finish():
