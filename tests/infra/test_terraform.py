@@ -43,6 +43,18 @@ mock_provider "google-beta" {{
   }}
 }}
 """
+RUN = """
+run "{name}" {{
+  module {{ source = "./{name}" }}
+  providers = {{ {providers} }}
+{asserts}}}
+"""
+ASSERT = """\
+  assert {{
+    condition     = alltrue(values(output.{output}))
+    error_message = jsonencode(output.{output})
+  }}
+"""
 
 
 @pytest.fixture
@@ -86,12 +98,24 @@ def without_beta(stack: dict, version: str) -> dict:
     return json.loads(re.sub(r"(terraform_data\.beta_\w+)\.email", r"\1.output.email", text))
 
 
+def run_block(name: str, providers: list[str], outputs: tuple[str, ...]) -> str:
+    """Returns the block that applies a stack, and wants each value of these outputs to be true."""
+    # The first of each provider serves every alias, since each would start a process.
+    passed = ", ".join(f"{each} = {each.partition('.')[0]}" for each in providers)
+    asserts = "".join(ASSERT.format(output=each) for each in outputs)
+    return RUN.format(name=name, providers=passed, asserts=asserts)
+
+
 def test_terraform_validates_each_stack_and_applies_it_to_mocks(
     terraform, own, full, bootstrap, tmp_path
 ):
-    """The stacks are modules of one root, because most of the time goes on starting a provider."""
-    root: dict = {"module": {}, "provider": {}, "terraform": {"required_providers": {}}}
-    for name, stack in {"bootstrap": bootstrap, "own": own, "full": full}.items():
+    """The stacks are runs of one test file, so that they share one start of the provider."""
+    runs, root = "", {"resource": {"google_pubsub_topic": {"uses_the_provider": {"name": "any"}}}}
+    for name, stack, outputs in (
+        ("bootstrap", bootstrap, ()),
+        ("own", own, ("holds",)),
+        ("full", full, ("holds", "patterns")),
+    ):
         content = stack.json
         # Mocks leave provisioners real, so each step only notes what it was given.
         for step in content["resource"].get("terraform_data", {}).values():
@@ -99,30 +123,29 @@ def test_terraform_validates_each_stack_and_applies_it_to_mocks(
         if version := os.environ.get("GA4FLOW_TEST_PROVIDER"):
             content = without_beta(content, version)
         del content["terraform"]["backend"]
-        # A module gets its providers from the root, where the first of each serves every alias.
-        providers = content.pop("provider")
-        root["provider"] |= {key: each[:1] for key, each in providers.items()}
-        root["terraform"]["required_providers"] |= content["terraform"]["required_providers"]
+        providers, required = content.pop("provider"), content["terraform"]["required_providers"]
+        root["provider"] = {key: each[:1] for key, each in providers.items()}
+        root["terraform"] = {"required_providers": dict(required)}
         aliases = [f"google.{each['alias']}" for each in providers["google"][1:]]
-        required = content["terraform"]["required_providers"]
         required["google"] = required["google"] | {"configuration_aliases": aliases}
-        passed = {key: key.partition(".")[0] for key in (*providers, *aliases)}
-        root["module"][name] = {"source": f"./{name}", "providers": passed}
+        runs += run_block(name, [*providers, *aliases], outputs)
         (tmp_path / name).mkdir()
         (tmp_path / name / "cdk.tf.json").write_text(json.dumps(content))
         shutil.copy(stack.folder / "removed.tf", tmp_path / name)
+        for each in outputs:
+            shutil.copy(CHECKS / f"{each}.tf", tmp_path / name)
         if stack is not bootstrap:
-            shutil.copy(CHECKS / "holds.tf", tmp_path / name)
             shutil.copytree(stack.folder / "assets", tmp_path / "assets", dirs_exist_ok=True)
-    shutil.copy(CHECKS / "patterns.tf", tmp_path / "full")
     (tmp_path / "main.tf.json").write_text(json.dumps(root))
     (tmp_path / "workflow.yaml").write_text(workflow_source(full.config))
-    mocks = MOCKED_BETA if "google-beta" in root["provider"] else ""
-    (tmp_path / "main.tftest.hcl").write_text(mocks + (CHECKS / "main.tftest.hcl").read_text())
+    mocks = (CHECKS / "mocks.hcl").read_text() + MOCKED_BETA * ("google-beta" in root["provider"])
+    (tmp_path / "main.tftest.hcl").write_text(mocks + runs)
 
     terraform("init")
-    assert "Warning" not in terraform("validate")
-    assert "1 passed, 0 failed" in terraform("test")
+    # A run validates its stack first, but for the provider's own settings, which a mock replaces.
+    tested = terraform("test")
+    assert "3 passed, 0 failed" in tested
+    assert "Warning" not in tested + terraform("validate", "-no-tests")
     # `terraform test` ends with a destroy, which must run no step a second time.
     ran = [line for line in (tmp_path / "steps.log").read_text().splitlines() if "{" in line]
     names = ("agent", "billing", "dataset", "expiry", "forgotten", "models", "role")

@@ -1,4 +1,4 @@
-# Added to each pipeline stack, since a test sees only a module's outputs.
+# Added to each pipeline stack.
 output "holds" {
   value = {
     exports_are_pushed_to_on_export = google_pubsub_subscription.on_export.push_config[0].push_endpoint == google_cloudfunctions2_function.on_export.service_config[0].uri
