@@ -61,9 +61,11 @@ def add_lookup_table(repository):
 
 
 def shell(script, folder):
+    """Runs it with no Terraform named, since the tutorial needs one only to deploy."""
     identity = {"NAME": "A", "EMAIL": "a@example.com"}
+    left_out = ("MAKE", "GIT", "TERRAFORM")
     environment = {
-        **{key: value for key, value in os.environ.items() if not key.startswith(("MAKE", "GIT"))},
+        **{key: value for key, value in os.environ.items() if not key.startswith(left_out)},
         **{f"GIT_{who}_{k}": v for who in ("AUTHOR", "COMMITTER") for k, v in identity.items()},
         "GIT_CONFIG_GLOBAL": os.devnull,
         "CI": "1",  # CDKTF draws no spinner
