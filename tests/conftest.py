@@ -5,6 +5,7 @@ import shutil
 import signal
 import sys
 from contextlib import chdir
+from contextvars import ContextVar
 from ctypes.util import find_library
 from pathlib import Path
 
@@ -28,6 +29,7 @@ LONGEST = (
     "report/test_report.py",
     "test_wheel.py",
 )
+_ALWAYS_KEEPING = ContextVar("is_keeping", default=True)
 
 
 @pytest.fixture(scope="session")
@@ -67,29 +69,26 @@ def project(tmp_path, monkeypatch):
 
 @pytest.fixture(autouse=True)
 def _keep_shared_analyses(request, monkeypatch):
-    """`ga4flow forget` would empty the folder of analyses that all tests share."""
+    """Fills the folder of analyses that all tests share, and stops `ga4flow forget` emptying it.
+
+    It gets those of ad-hoc queries too, which a user's does not, since they could hold an id.
+    """
     if "own_analyses" not in request.fixturenames:
+        monkeypatch.setattr(answers, "_is_keeping", _ALWAYS_KEEPING)
         monkeypatch.setattr("ga4flow.commands.forget.drop_kept_analyses", lambda: None)
 
 
 @pytest.fixture
 def own_analyses(tmp_path_factory, monkeypatch):
-    """A folder of analyses for one test alone, which `ga4flow forget` does empty."""
+    """A folder of analyses for one test alone, which is filled and emptied as a user's is."""
     folder = tmp_path_factory.mktemp("analyses")
     monkeypatch.setattr("ga4flow.engine.parse.answers.folder", lambda: folder)
     return folder
 
 
 @pytest.fixture
-def keeping_analyses():
-    """Keeps the analyses of ad-hoc queries too, for tests that have many and check no cache."""
-    with answers.keeping():
-        yield
-
-
-@pytest.fixture
 def pipeline(project):
-    with open_pipeline(project) as opened:
+    with open_pipeline(project, is_last=True) as opened:
         yield opened
 
 
@@ -102,7 +101,7 @@ def small_project(tmp_path, monkeypatch):
 
 @pytest.fixture
 def small_pipeline(small_project):
-    with open_pipeline(small_project) as opened:
+    with open_pipeline(small_project, is_last=True) as opened:
         yield opened
 
 

@@ -104,7 +104,7 @@ def test_a_config_is_valid_and_compiles(block, tmp_path):
 
 @pytest.mark.slow
 def test_the_queries_give_rows_and_every_column_is_described(build_once, tmp_path):
-    with open_pipeline(copy_project(nine_days(build_once), tmp_path)) as pipeline:
+    with open_pipeline(copy_project(nine_days(build_once), tmp_path), is_last=True) as pipeline:
         assert [str(each) for each in QUERIES if not pipeline.rows(each.text)] == []
         built = {
             *pipeline.warehouse.relations("ga4_shop"),

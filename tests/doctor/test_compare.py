@@ -70,7 +70,7 @@ def generated(number):
 @pytest.fixture(scope="module")
 def deployed(tmp_path_factory):
     project = make_project(tmp_path_factory.mktemp("deployed"), CONFIG + SETTINGS)
-    with open_pipeline(project) as pipeline:
+    with open_pipeline(project, is_last=True) as pipeline:
         names = [f"u{n}" for n in range(30)]
         sql = f"SELECT u, {Sample.of(SAMPLE).holds('u')} FROM UNNEST({names}) u"
         users = dict(Engine(pipeline.warehouse.connection).query(sql))

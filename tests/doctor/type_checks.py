@@ -6,7 +6,6 @@ import threading
 import duckdb
 
 from ga4flow.engine import Engine, TypeChecker
-from ga4flow.engine.parse import answers
 from ga4flow.export_schema import export_schema
 from ga4flow_pipeline.coordinator.sql_text import digest
 
@@ -43,7 +42,7 @@ class TypeChecks:
             self.check_whole(sql)
 
     def check_whole(self, sql):
-        with _ONE_AT_A_TIME, answers.keeping():
+        with _ONE_AT_A_TIME:
             Engine(self._database).check(sql)
 
     def _accepts_in_parts(self, sql):

@@ -12,8 +12,6 @@ from tests.engine.comparison import as_text, nodes
 from tests.engine.reference import evaluate
 from tests.engine.test_documented import AGGREGATE_EXAMPLES
 
-pytestmark = pytest.mark.usefixtures("keeping_analyses")
-
 
 def _rounded(*calls: str) -> str:
     # The last digits depend on the order of the arithmetic.

@@ -19,8 +19,6 @@ from tests.engine.function_cases import CASES
 from tests.engine.reference import evaluate
 from tests.engine.test_documented import SCALAR_EXAMPLES
 
-pytestmark = pytest.mark.usefixtures("keeping_analyses")
-
 COLUMN = re.compile(rf"(?<![\w'])({'|'.join(EDGE_VALUES)})(\d?)\b")
 
 

@@ -13,8 +13,6 @@ from ga4flow.engine.translate.translation import Translation
 from tests.engine.comparison import ERROR, as_text, nodes, outcome
 from tests.engine.reference import evaluate
 
-pytestmark = pytest.mark.usefixtures("keeping_analyses")
-
 TABLES = """
     CREATE SCHEMA d;
     CREATE TABLE d.t (id BIGINT, g VARCHAR, n BIGINT, x DOUBLE, s VARCHAR, b BOOLEAN, a BIGINT[]);

@@ -129,7 +129,6 @@ SHEETS = {
 
 
 @pytest.mark.slow
-@pytest.mark.usefixtures("keeping_analyses")
 @pytest.mark.parametrize("options", SHEETS, ids=["usual", "own"])
 def test_a_row_of_costs_is_read_or_refused_by_name(project, options):
     config = configure(project, f"currency: EUR\nad_costs: {{table: sheets.costs{options}}}\n")

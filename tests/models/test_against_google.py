@@ -126,7 +126,6 @@ def assert_equal_to_zetasql(pipeline, scopes, least_filled):
 
 
 @pytest.mark.slow
-@pytest.mark.usefixtures("keeping_analyses")
 def test_every_statement_type_checks_and_every_model_equals_zetasql(pipeline):
     for number in (1, 2, 3, 4, 5):
         pipeline.store(number, mixed_day(number))
@@ -135,7 +134,6 @@ def test_every_statement_type_checks_and_every_model_equals_zetasql(pipeline):
 
 
 @pytest.mark.slow
-@pytest.mark.usefixtures("keeping_analyses")
 def test_the_models_equal_zetasql_with_every_option_too(with_every_option):
     pipeline = with_every_option
     file = write(pipeline.project, 5, mixed_day(5), "events_intraday_20240305.parquet")

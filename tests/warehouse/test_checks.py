@@ -10,7 +10,7 @@ from ga4flow_project.files import configured_files
 from ga4flow_project.graph import actions_of
 from tests.pipeline import CONFIG, event, make_project, open_pipeline
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("keeping_analyses")]
+pytestmark = pytest.mark.slow
 
 RULES = "event_tables: {sign_up: {params: {method: {required: true}}}}"
 PAGE = {"page_location": "https://acme.com/"}
