@@ -1,9 +1,12 @@
 """Turns files into exports: for each day, a DuckDB query that gives its rows."""
 
+import atexit
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import cache
 from pathlib import Path
 
 import duckdb
@@ -55,7 +58,8 @@ def read_exports(
     """Looks into every file before any is played, so that a broken one is found at once."""
     exports: list[list[Export]] = []
     """Each in its pieces."""
-    with connect() as connection:
+    with _database().cursor() as connection:
+        connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
         schema = connection.from_arrow(export_schema().empty_table())
         expected = dict(zip(schema.columns, schema.types, strict=True))
         neighbours: dict[tuple[Path, str], tuple[Source, list[Export]]] = {}
@@ -78,6 +82,17 @@ def read_exports(
             except duckdb.Error as error:
                 raise unreadable(source.label, error) from error
     return list(map(_joined, exports))
+
+
+@cache
+def _database() -> duckdb.DuckDBPyConnection:
+    """Opening a database takes as long as reading a small file, so one serves the process.
+
+    Nothing in it can go stale: it holds no table, and DuckDB caches no local file.
+    """
+    stack = ExitStack()
+    atexit.register(stack.close)
+    return stack.enter_context(connect())
 
 
 def _share(source: Source) -> float:
