@@ -12,7 +12,7 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 
-from ga4flow.engine import SqlError
+from ga4flow.engine import SqlError, identifier
 from ga4flow.local.execution import Executor
 from ga4flow.local.failure_place import placed
 from ga4flow.local.run_log import LoggedAction, LoggedRun, log_run
@@ -40,8 +40,9 @@ from ga4flow_project.compiler import Graph, compile_as_requested
 from ga4flow_project.files import configured_files
 from ga4flow_project.graph import CompiledAction, actions_of, compile_errors, script_of
 
-# On a larger day one statement keeps the cores busy, and two would only need more memory.
-_SMALL_DAY_ROWS = 100_000
+# The larger a day, the better one statement keeps the cores busy, and the more memory each needs.
+SMALL_DAY_ROWS = 100_000
+_LARGE_DAY_ROWS = 2_000_000
 _MOST_LANES = 4
 # Not events_intraday_* or events_fresh_* as a whole: what reads those is replaced like any table.
 _LOADED_SHARDS = re.compile(r"\.events_(\*|(intraday_|fresh_)?\d)")
@@ -58,6 +59,17 @@ class _Run:
     results: dict[str, ActionResult] = field(default_factory=dict)
     relations: dict[str, dict[str, str | None]] = field(default_factory=dict)
     executed: dict[str, LoggedAction] = field(default_factory=dict)
+
+
+def _lanes(rows: int) -> int:
+    """Returns how many models may run at once in a load of so many rows. A rebuild has none."""
+    if not 0 < rows <= _LARGE_DAY_ROWS:
+        return 1
+    return min(os.cpu_count() or 1, _MOST_LANES, _MOST_LANES if rows <= SMALL_DAY_ROWS else 2)
+
+
+def _is_core(action: CompiledAction) -> bool:
+    return action.kind != "operation" and action.file.startswith(_CORE_FOLDERS)
 
 
 class LocalDataform:
@@ -152,23 +164,22 @@ class LocalDataform:
             return None
         self._warehouse.fit_memory()
         shards = self._shards(run)
-        is_small = 0 < sum(shard.rows for shard in shards) <= _SMALL_DAY_ROWS
-        run.results = side_by_side(
-            run.selected,
-            partial(self._execute, run),
-            self._executor,
-            partial(self._may_overlap, run),
-            lanes=min(os.cpu_count() or 1, _MOST_LANES) if is_small else 1,
-        )
+        lanes = _lanes(sum(shard.rows for shard in shards))
+        if lanes > 1:
+            self._make_datasets(run)
+        with self._executor.one_run():
+            execute = partial(self._execute, run)
+            run.results = side_by_side(run.selected, execute, self._executor, _is_core, lanes)
         log_run(self._warehouse, self._logged(run, shards), erases=self._erases(run))
         succeeded = all(result.state == "succeeded" for result in run.results.values())
         run.invocation = replace(run.invocation, state="succeeded" if succeeded else "failed")
         return run.invocation
 
-    def _may_overlap(self, run: _Run, action: CompiledAction) -> bool:
-        """Only built core models may: two first builds could both try to create their dataset."""
-        is_core = action.kind != "operation" and action.file.startswith(_CORE_FOLDERS)
-        return is_core and action.table in self._relations(run, action.dataset)
+    def _make_datasets(self, run: _Run) -> None:
+        """Makes the core models' datasets, which two first builds would otherwise both try."""
+        for action in run.selected.values():
+            if _is_core(action) and not (action.disabled or self._relations(run, action.dataset)):
+                self._warehouse.rows(f"CREATE SCHEMA IF NOT EXISTS {identifier(action.dataset)}")
 
     def _execute(self, run: _Run, action: CompiledAction, executor: Executor) -> ActionResult:
         try:

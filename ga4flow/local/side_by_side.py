@@ -1,4 +1,4 @@
-"""Executes a small day's independent actions at the same time, as hosted Dataform does.
+"""Executes a day's independent actions at the same time, as hosted Dataform does.
 
 DuckDB plans a statement on one core, and a small table gives the others nothing to scan.
 """
