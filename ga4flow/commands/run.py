@@ -4,6 +4,7 @@ import re
 import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from datetime import date
 from functools import cache
 from pathlib import Path
@@ -98,9 +99,8 @@ def play_all(
         note(f"{name}  {count(runtime.play_table(name, file), 'row')}  {file}")
     for name, rows in (runtime.play_user_exports(users) if users else {}).items():
         note(f"{name}  {count(rows, 'row')}")
-    with progress_bar() as progress:
-        for export in progress.track(exports):
-            played = runtime.play(export)
+    with progress_bar() as progress, closing(runtime.play_each(exports)) as playing:
+        for export, played in zip(progress.track(exports), playing, strict=True):
             again = played.replaced_rows
             note(
                 f"{played.day}  {played.rows:>9,} events  {export.label}"

@@ -2,18 +2,21 @@
 
 import json
 from collections import deque
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
+from itertools import zip_longest
 from pathlib import Path
 
 import duckdb
 
 from ga4flow.local import samples
 from ga4flow.local.bigquery import LocalBigQuery
-from ga4flow.local.dataform import LocalDataform
+from ga4flow.local.dataform import SMALL_DAY_ROWS, LocalDataform
 from ga4flow.local.files.exports import Export, unreadable
 from ga4flow.local.scheduled_queries import LocalQueries
+from ga4flow.local.shard_draft import ShardDraft, draft_shard
 from ga4flow.local.shards import store_shard
 from ga4flow.local.warehouse import LocalStates, StoredProperty, Warehouse
 from ga4flow.local.watched_tables import store_empty_costs, store_samples, store_table
@@ -171,12 +174,8 @@ class Runtime:
             shard = store_shard(
                 self.warehouse, property.dataset, export.table, export.query, now, export.share
             )
-            # Naming a file is consent. Stray rows in a file of other days must not shrink one.
-            version = shard.modified if export.is_whole_file else 0
             if is_version:
-                self.coordinator.update(
-                    lambda state: controls.approve_export(state, export.day, version)
-                )
+                self._approve(export, shard)
             return shard
 
         try:
@@ -185,17 +184,59 @@ class Runtime:
             raise unreadable(export.label, error) from error
         return Played(export.day, shard.rows, earlier.rows if earlier and is_version else None)
 
+    def _approve(self, export: Export, shard: Table) -> None:
+        """Naming a file is approval. Stray rows in a file of other days must not shrink one."""
+        version = shard.modified if export.is_whole_file else 0
+        self.coordinator.update(lambda state: controls.approve_export(state, export.day, version))
+
     def announce(self, day: date) -> None:
         announce_export(self.handlers, self.property, day)
 
     def play(self, export: Export) -> Played:
         played = self.store(export)
+        self._load(export)
+        return played
+
+    def play_each(self, exports: Sequence[Export]) -> Generator[Played, None, None]:
+        """Plays the exports in turn, and drafts each one's shard while the one before it loads."""
+        draft = None
+        with ExitStack() as drafting:
+            for export, following in zip_longest(exports, exports[1:]):
+                played = self._commit(draft, export) if draft else None
+                drafting.close()
+                played, draft = played or self.store(export), None
+                if following and played.rows <= SMALL_DAY_ROWS and self._is_new(following):
+                    dataset, now = self.property.dataset, self.services.clock()
+                    draft = drafting.enter_context(
+                        draft_shard(self.warehouse, dataset, following, now)
+                    )
+                self._load(export)
+                yield played
+
+    def _is_new(self, export: Export) -> bool:
+        """Tells whether it is a daily export of a day that is neither stored nor loaded."""
+        is_stored = export.table in self.warehouse.relations(self.property.dataset)
+        is_known = is_stored or export.day in self.coordinator.read().loaded
+        return export.prefix == DAILY and not is_known
+
+    def _commit(self, draft: ShardDraft, export: Export) -> Played | None:
+        """Does what is left of `store` for a new day, unless the draft has failed."""
+        if not (shard := draft.finished()):
+            return None
+        # Approval comes first: for a day with no shard it does nothing, should the commit fail.
+        self._approve(export, shard)
+        try:
+            draft.commit()
+        except duckdb.Error as error:
+            raise unreadable(export.label, error) from error
+        return Played(export.day, shard.rows, None)
+
+    def _load(self, export: Export) -> None:
         if export.prefix == DAILY:
             self.announce(export.day)
         else:
             self.handlers.publish(self.property, [HOURLY_TAG])
         self.drain()
-        return played
 
     def play_table(self, name: str, path: Path) -> int:
         """Replaces a watched or declared table by a file, and returns its rows."""
