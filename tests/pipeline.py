@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from click.testing import CliRunner
 
 from ga4flow.cli import main
-from ga4flow.engine import identifier, keeping_analyses
+from ga4flow.engine import identifier
 from ga4flow.export_schema import export_schema
 from ga4flow.local.files.exports import read_exports
 from ga4flow.local.query import query_property
@@ -160,7 +160,6 @@ def ga4flow(*arguments, exit_code=0):
     return result
 
 
-@keeping_analyses()
 def query(sql, *options):
     return json.loads(ga4flow("query", sql, "--format", "json", *options).stdout)
 
@@ -204,7 +203,6 @@ class Pipeline:
     def expire(self, number):
         self.warehouse.rows(f"DROP TABLE analytics_111.{shard_table(day(number))}")
 
-    @keeping_analyses()
     def rows(self, sql):
         return list(query_property(self.warehouse, "shop", sql))
 

@@ -30,6 +30,15 @@ def test_rows_are_read_as_json_only_if_a_value_needs_converting(tmp_path, row, s
         assert (one.description, one.fetchall()) == (other.description, other.fetchall())
 
 
-def test_a_value_that_the_export_cannot_hold_is_refused(tmp_path):
-    with pytest.raises(Ga4flowError, match="is_active_user"):
-        export_of_rows(day(1), [event(1, fields={"is_active_user": "maybe"})], tmp_path)
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"is_active_user": "maybe"}, "is_active_user"),
+        ({"event_timestamp": 1_709_287_200}, "event_timestamp in seconds"),
+        ({"user_first_touch_timestamp": 1_709_287_200}, "user_first_touch_timestamp in seconds"),
+        ({"event_date": "20240309"}, "another event_date"),
+    ],
+)
+def test_a_value_that_the_days_export_cannot_hold_is_refused(tmp_path, fields, cause):
+    with pytest.raises(Ga4flowError, match=cause):
+        export_of_rows(day(1), [event(1, fields=fields)], tmp_path)

@@ -3,7 +3,7 @@
 import csv
 import json
 
-from ga4flow.engine import Engine, keeping_analyses
+from ga4flow.engine import Engine
 from ga4flow.local.warehouse import connect
 from ga4flow_pipeline.config import Config
 from ga4flow_project.compiler import compile_project
@@ -47,7 +47,7 @@ def evaluate(include, call, rows, settings=None):
         for row in rows
     )
     sql = f"SELECT {value} FROM UNNEST([{structs}]) WITH OFFSET n ORDER BY n"
-    with connect() as connection, keeping_analyses():
+    with connect() as connection:
         return [value for (value,) in Engine(connection).query(sql)]
 
 
