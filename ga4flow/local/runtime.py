@@ -169,8 +169,7 @@ class Runtime:
         store_samples(self.warehouse, property, self.folder, now)
 
         def write() -> Table:
-            stored = StoredProperty(property.dataset, self.config_file)
-            self.warehouse.save_property(property.stored_name, stored)
+            self._save_property()
             shard = store_shard(
                 self.warehouse, property.dataset, export.table, export.query, now, export.share
             )
@@ -183,6 +182,10 @@ class Runtime:
         except duckdb.Error as error:
             raise unreadable(export.label, error) from error
         return Played(export.day, shard.rows, earlier.rows if earlier and is_version else None)
+
+    def _save_property(self) -> None:
+        stored = StoredProperty(self.property.dataset, self.config_file)
+        self.warehouse.save_property(self.property.stored_name, stored)
 
     def _approve(self, export: Export, shard: Table) -> None:
         """Naming a file is approval. Stray rows in a file of other days must not shrink one."""
@@ -229,6 +232,9 @@ class Runtime:
             draft.commit()
         except duckdb.Error as error:
             raise unreadable(export.label, error) from error
+        # DuckDB checkpoints after a write, but not after a draft or while one is open. So without
+        # a write here, its log would grow until the last file.
+        self.warehouse.atomically(self._save_property)
         return Played(export.day, shard.rows, None)
 
     def _load(self, export: Export) -> None:
@@ -249,9 +255,7 @@ class Runtime:
             self.drain()
             return sum(written.values())
         rows = store_table(self.warehouse, property, name, path, now)
-        self.warehouse.save_property(
-            property.stored_name, StoredProperty(property.dataset, self.config_file)
-        )
+        self._save_property()
         # A file may be of any age, so every day is taken to be restated.
         whole = TagRequest(
             frozenset(property.settings.watched_tables[name].tags), full_refresh=True

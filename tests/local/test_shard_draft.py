@@ -1,6 +1,7 @@
 """The next day's shard is stored while a day loads, and nobody can tell."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -67,3 +68,19 @@ def test_a_draft_that_fails_is_reported_in_its_turn(small_pipeline, exports, mon
     with pytest.raises(Ga4flowError, match=r"20240302\.json cannot be read: cut short"):
         next(playing)
     assert shards(small_pipeline) == ["events_20240301"]
+
+
+def test_drafts_do_not_put_off_checkpoints(small_pipeline, exports, monkeypatch):
+    warehouse, logs = small_pipeline.warehouse, []
+    log = Path(f"{warehouse.path}.wal")
+    warehouse.rows("SET checkpoint_threshold = '1 KB'")
+
+    def drain():
+        logs.append(log.stat().st_size if log.exists() else 0)
+        warehouse.rows("CREATE OR REPLACE TABLE model AS FROM range(10000)")
+
+    monkeypatch.setattr(small_pipeline.runtime, "drain", drain)
+    third = replace(exports[1], day=day(3))
+    list(small_pipeline.runtime.play_each([*exports, third]))
+
+    assert max(logs) < 1000
