@@ -4,7 +4,7 @@ import os
 import shutil
 import signal
 import sys
-from contextlib import chdir
+from contextlib import chdir, suppress
 from contextvars import ContextVar
 from ctypes.util import find_library
 from pathlib import Path
@@ -50,6 +50,22 @@ def _no_real_google():
         patch.setenv("GCE_METADATA_IP", "127.0.0.1:9")
         patch.delenv("GA4FLOW_CONFIG", raising=False)
         yield
+
+
+@pytest.fixture
+def tmp_path(tmp_path, request):
+    """Deletes a passed test's files, which is far quicker before they have reached the disk.
+
+    A run would leave over a gigabyte, which a later run has to wait for pytest to delete. The
+    folders stay: Node.js may still work in one, and no later test must get the same path.
+    """
+    failures = request.session.testsfailed
+    yield tmp_path
+    if request.session.testsfailed == failures:
+        for folder, _, names in os.walk(tmp_path):
+            for name in names:
+                with suppress(OSError):
+                    Path(folder, name).unlink()
 
 
 @pytest.fixture
