@@ -94,6 +94,9 @@ class LocalDataform:
 
     def head(self) -> str:
         files = configured_files(self._folder, self._config)
+        # Comparing the files takes far less time than hashing them.
+        if known := next((name for name, each in self._commits.items() if each == files), None):
+            return known
         commit = hashlib.sha256(json.dumps(files).encode()).hexdigest()[:40]
         self._commits[commit] = files
         return commit

@@ -5,6 +5,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 
 from ga4flow.engine import POLL_SECONDS, Baton
 from ga4flow.local.execution import Executor
@@ -41,8 +42,8 @@ def draft_shard(
     with Executor(warehouse).twin() as twin, ThreadPoolExecutor(1) as thread:
         own = twin.warehouse
         own.connection.begin()
-        arguments = (own, dataset, export.table, export.query, now, export.share)
+        store = partial(store_shard, own, dataset, export.table, export.query, now, export.share)
         try:
-            yield ShardDraft(own, thread.submit(baton.run, store_shard, *arguments))
+            yield ShardDraft(own, thread.submit(baton.run, store))
         finally:
             baton.stop()

@@ -34,9 +34,7 @@ def logical_bytes(
         if count <= _FEW_ROWS:
             fetched = connection.sql(f"FROM {rows}").to_arrow_table()
             typed = zip(fetched.columns, columns.values(), strict=True)
-            return sum(
-                _arrow_bytes(each, type_) for column, type_ in typed for each in column.chunks
-            )
+            return sum(_arrow_bytes(part, type_) for each, type_ in typed for part in each.chunks)
         sums = (connection.execute(sql).fetchall()[0] for sql in _size_queries(rows, columns))
         return sum(size or 0 for sizes in sums for size in sizes)
 
