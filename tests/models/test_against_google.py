@@ -35,6 +35,7 @@ REBUILD = {
 }
 ONLY_ADDED_TO = {"forgotten_users", "erasures"}
 TEMPORARY = r"CREATE TEMP TABLE (\w+) AS (.*)"
+VARIABLE = r"DECLARE (\w+) \w+ DEFAULT (.*)"
 
 
 def compiled(files, scope):
@@ -80,10 +81,13 @@ def type_check_whole(engine, node, scripts):
 
 
 def as_one_query(node):
-    """Returns a first build's query, with its temporary tables as WITH entries."""
-    made = (re.search(TEMPORARY, each, re.DOTALL) for each in node.compiled.get("preOps", ()))
+    """Returns a first build's query, with its temporary tables as WITH entries and no variable."""
+    steps = node.compiled.get("preOps", ())
+    made = (re.search(TEMPORARY, each, re.DOTALL) for each in steps)
     entries = ", ".join(f"{each[1]} AS ({each[2]}\n)" for each in made if each)
     query = node.compiled["query"]
+    for variable in filter(None, (re.search(VARIABLE, each, re.DOTALL) for each in steps)):
+        query = query.replace(variable[1], variable[2])
     return f"WITH {entries} SELECT * FROM ({query}\n)" if entries else query
 
 
@@ -104,10 +108,11 @@ def assert_equal_to_zetasql(pipeline, scopes, least_filled):
             table, increment = f"SELECT * FROM {node.target}", []
             if node.kind == "incremental":
                 increment = node.increment(engine.query(table).columns)
-            if is_script := re.search(TEMPORARY, script_of(increment)):
-                type_check_whole(engine, node, [node.first_build(), increment])
+            statements = node.first_build() + increment
+            if is_script := re.search(f"{TEMPORARY}|{VARIABLE}", script_of(statements)):
+                type_check_whole(engine, node, filter(None, [node.first_build(), increment]))
             else:
-                type_check(connection, node.first_build() + increment)
+                type_check(connection, statements)
 
             if node.name not in compared:
                 compared.add(node.name)

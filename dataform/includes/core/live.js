@@ -48,13 +48,14 @@ module.exports = {
   onlyForReports:
     "repeated_views, invalid_counts, events_with_email, pages, funnel_hits, screen_views, is_active, missing_id, bad_values, " +
     "page_totals, session_hash, searches, has_first_visit, is_active_user",
-  /** A condition for those days. */
+  /** The day on which a row's ga_session_id was made, by its device's clock. Any number will do: equal ids have equal days. */
+  idDay: "DIV(ga_session_id, 24 * 60 * 60)",
+  /** A condition for the intraday days. */
   on: (column) => onDays(column, days),
   /** A condition for the days before the last of them. */
   beforeLast: (column) => `${column} < ${date(days[days.length - 1] ?? 0)}`,
-  /** A condition for the days from `most` to `least` days before the first of them. */
-  earlier: (column, most, least) =>
-    days.length ? `${column} BETWEEN ${date(days[0] - most)} AND ${date(days[0] - least)}` : "FALSE",
+  /** A condition for the one day that is `back` days before the first of them. */
+  earlier: (column, back) => (days.length ? `${column} = ${date(days[0] - back)}` : "FALSE"),
   /** A condition for the other days, from `back` days before the first of them to the last that their sessions can reach. */
   before: (column, back) =>
     days.length
