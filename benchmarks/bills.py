@@ -20,6 +20,7 @@ from ga4flow.cost.intraday import HOURS_TO_EXPORT
 from ga4flow.cost.month import Month
 from ga4flow.cost.property_month import Habits
 from ga4flow.cost.query_price import REPORT_DAYS, property_query_price, report_query
+from ga4flow.cost.storage import DAYS_A_MONTH
 from ga4flow.local.files.exports import Export, read_exports
 from ga4flow.local.run_log import logged_runs
 from ga4flow.local.runtime import Runtime
@@ -92,15 +93,36 @@ def _daily_runs(runtime: Runtime, days: Sequence[Export]) -> Iterator[Measure]:
 def _intraday_runs(daily: Runtime, files: Sequence[Path]) -> Iterator[Measure]:
     """Streams one day hour by hour, then the next morning, while the first awaits its export."""
     runtime = Runtime(daily.warehouse, implied_config("bench"), "bench", intraday="streaming")
+    usual = _enabled(daily)
     _backfilled(runtime, [])
     first, second = read_exports(files, print)
     alone = [_scanned_at(runtime, first, hour) for hour in range(1, 25)]
     table = f"{runtime.property.dataset}.{shard_table(first.day, INTRADAY['streaming'])}"
     unit = Meter(runtime.warehouse, {}).table_bytes(table)
     morning = [_scanned_at(runtime, second, hour + 1) for hour in range(HOURS_TO_EXPORT)]
-    yield Measure("A day of hourly intraday runs", sum(alone) / unit, UNITS, 24)
-    overlapping = sum(morning) + sum(alone[HOURS_TO_EXPORT:])
-    yield Measure("  with yesterday's table, until an export at noon", overlapping / unit, UNITS)
+    runtime.play(first)
+    # Some daily models are built only for intraday runs.
+    added = sum(a.scanned_bytes for a in _last_run(runtime).actions if a.name not in usual)
+    yield Measure("A day of hourly intraday runs", (added + sum(alone)) / unit, UNITS, 24)
+    overlapping = (added + sum(morning) + sum(alone[HOURS_TO_EXPORT:])) / unit
+    yield Measure("  with yesterday's table, until an export at noon", overlapping, UNITS)
+    projected = _projected_intraday(runtime)
+    yield Measure("  as `ga4flow cost` projects that", projected, UNITS, 1.15 * overlapping)
+
+
+def _enabled(runtime: Runtime) -> set[str]:
+    catalog = runtime.coordinator.read().catalog
+    return {name for name, model in catalog.models.items() if model.enabled} if catalog else set()
+
+
+def _projected_intraday(runtime: Runtime) -> float:
+    """Returns a day's units, on a site so large that the minimums do not count."""
+    times = 10_000
+    rows = logged_runs(runtime.warehouse, runtime.property.dataset)[-1].shard_rows
+    bill = last_bill(runtime, times * rows, 365, LOADS_ONLY)
+    work = bill.month.work if bill.month else []
+    (billed,) = (each.billed_bytes for each in work if each.name == "intraday")
+    return billed / DAYS_A_MONTH / (times * bill.shard_bytes)
 
 
 def _scanned_at(runtime: Runtime, export: Export, hour: int) -> int:

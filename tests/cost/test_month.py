@@ -133,21 +133,64 @@ def test_a_scheduled_query_runs_for_each_export_and_keeps_its_tables(growth):
     assert found.stored_bytes - month(growth).stored_bytes == 365 * GIB
 
 
-def test_intraday_runs_reread_the_day_so_far_and_half_of_them_yesterday(growth):
-    days = 12.5 + 12
-    hourly = month(growth, intraday="streaming")
-    assert billed(hourly, "intraday") == pytest.approx(30 * (days * GIB + 24 * OVERHEAD), rel=1e-3)
-    replaced = hourly.storage.time_travel_bytes - month(growth).storage.time_travel_bytes
-    assert replaced == pytest.approx(14 * days * 2 * GIB)
-    assert hourly.not_priced == []
-    rarer = month(growth, intraday="streaming", intraday_minutes=120)
-    assert billed(rarer, "intraday") == pytest.approx(billed(hourly, "intraday") / 2)
+def with_hourly(growth, hourly, **loaded):
+    """Adds an hourly model, and daily ones that the load ran."""
+    daily = {f"ga4_shop.{name}": sql for name, sql in loaded.items()}
+    models = growth.catalog.models
+    models = models | dict.fromkeys(daily, models[REPORT]) | {f"ga4_shop.{hourly}": models[LIVE]}
+    actions = (*growth.run.actions, *(LoggedAction(n, sql, sql) for n, sql in daily.items()))
+    run = replace(growth.run, actions=actions)
+    return replace(growth, catalog=replace(growth.catalog, models=models), run=run)
 
-    sql = f"SELECT n FROM `analytics_1.events_intraday_*` UNION ALL SELECT n FROM {STORE} WHERE "
+
+def intraday_gib(growth, **settings):
+    return billed(month(growth, intraday="streaming", **settings), "intraday") / 30 / GIB
+
+
+def test_intraday_runs_reread_the_day_so_far_and_keep_yesterday(growth):
+    hourly = month(growth, intraday="streaming")
+    replaced = hourly.storage.time_travel_bytes - month(growth).storage.time_travel_bytes
+    assert replaced == pytest.approx(14 * 12.5 * 2 * GIB)
+    assert hourly.not_priced == []
+    # Of a run's six minimums, one is the export's.
+    assert intraday_gib(growth) == pytest.approx(12.5 + 24 * 5 * MINIMUM / GIB, rel=2e-3)
+    assert intraday_gib(growth, intraday_minutes=720) == 0.5 + 1 + 2 * 5 * MINIMUM / GIB
+
+
+def test_the_session_steps_read_the_interval_and_half_an_hour_more(growth):
+    sql = f"SELECT 1 FROM {STORE} WHERE {TODAY}"
+    steps = with_hourly(
+        growth, "intraday_session_days", visits=sql, session_touches=sql, session_days=sql
+    )
+    added = intraday_gib(steps, intraday_minutes=180) - intraday_gib(growth, intraday_minutes=180)
+    assert added == pytest.approx(3 * (3 + 7 * 3.5) / 24 + 8 * (12 - 3) * MINIMUM / GIB, rel=0.01)
+
+
+@pytest.mark.parametrize(("loaded_days", "days_read"), [(7, 3), (6, 90)])
+def test_ids_are_looked_for_as_far_back_as_enough_loaded_days_show(growth, loaded_days, days_read):
+    warehouse = growth.meter.warehouse
+    warehouse.rows(f"""
+        CREATE OR REPLACE TABLE ga4_shop.lookback AS SELECT day, n AS session_hashes FROM {STORE};
+        CREATE OR REPLACE TABLE ga4_shop.session_id_days AS
+        SELECT DATE '{DAY}' - n::INT AS event_date, [n // 4] AS id_days
+        FROM range({loaded_days}) t(n)""")
+    sql = "SELECT session_hashes FROM ga4_shop.lookback WHERE "
+    sql += "day BETWEEN '2023-12-02' AND '2024-02-29'"
+    sessions = with_hourly(growth, "intraday_sessions", lookback="SELECT 1", sessions=sql)
+    layouts = LAYOUTS | {"ga4_shop.lookback": Layout("day")}
+    sessions = replace(sessions, meter=Meter(warehouse, layouts), today=DAY)
+    added = intraday_gib(sessions) - intraday_gib(growth)
+    assert added == pytest.approx(24 * (days_read * 2 + 5 * MINIMUM / GIB))
+
+
+def test_a_users_hourly_model_is_scaled_from_the_last_run(growth):
+    own = with_hourly(growth, "own")
+    assert month(own, intraday="streaming").not_priced == ["ga4_shop.own"]
+    sql = f"SELECT n FROM {LIVE} UNION ALL SELECT n FROM {STORE} WHERE "
     sql += "day BETWEEN '2024-02-26' AND '2024-03-01'"
-    last = replace(growth.run, actions=(LoggedAction(LIVE, sql, sql),))
-    measured = month(growth, last=last, intraday="streaming")
-    assert billed(measured, "intraday") == pytest.approx(30 * (days + 24 * 10) * GIB, rel=0.01)
+    last = replace(growth.run, actions=(LoggedAction("ga4_shop.own", sql, sql),))
+    added = intraday_gib(own, last=last) - intraday_gib(growth)
+    assert added == pytest.approx(12.5 + 12 + 24 * 10, rel=0.01)
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,9 @@ import pytest
 
 from ga4flow.cost.bill import last_bill
 from ga4flow.cost.billing import Meter
+from ga4flow.cost.property_month import Habits
 from ga4flow.generator import Site
 from ga4flow.local.files.exports import read_exports
-from ga4flow.local.runtime import Runtime, with_settings
 from ga4flow_pipeline.coordinator import erasure
 from tests.local.test_privacy import holders, visit
 from tests.pipeline import CONFIG, day, event, ga4flow, only, open_pipeline, query, write
@@ -15,6 +15,7 @@ pytestmark = pytest.mark.slow
 
 SITE = Site(events_per_day=300)
 LIVE = CONFIG + only("events_live", "sessions_live", "intraday_sessions")
+LOADS_ONLY = Habits(re_exports=0, rebuilds_per_year=0, reads_per_day=0)
 STEPS = {"intraday_events", "intraday_session_days", "intraday_transactions", "intraday_sessions"}
 
 
@@ -45,23 +46,19 @@ def live(pipeline):
 
 def assert_the_last_run_was_cheap(pipeline):
     """It read no unchanged day, no stored event of an unchanged user, and no growing history."""
-    runtime, meter = pipeline.runtime, Meter(pipeline.warehouse, {})
-    year, two_years = (last_bill(runtime, 10**6, history) for history in (365, 730))
-    read = {each.name: each.tables for each in year.actions}
+    bill, meter = last_bill(pipeline.runtime, habits=LOADS_ONLY), Meter(pipeline.warehouse, {})
+    read = {each.name: each.tables for each in bill.actions}
     events = "ga4_shop.intraday_events"
     assert [name for name in read[events] if "events_intraday" in name] == [
         "analytics_111.events_intraday_20240304"
     ]
     assert 0 < read["ga4_shop.intraday_session_days"][events] < meter.table_bytes(events) / 30
+    growing = {table for each in bill.actions for table in each.grows_with}
+    assert [table for table in growing if ".intraday_" not in table] == []
 
-    def billed_a_run(bill):
-        (work,) = (each for each in bill.month.work if each.name == "intraday")
-        return work.billed_bytes / work.runs
-
-    # After a longer interval, more users have changed.
-    config = with_settings(runtime.config, "shop", {"intraday_minutes": 180})
-    rarer = last_bill(Runtime(pipeline.warehouse, config, "shop", runtime.config_file), 10**6)
-    assert billed_a_run(year) == billed_a_run(two_years) < billed_a_run(rarer)
+    # So small a run is billed only minimums, and the month has to count each of them.
+    (work,) = (each for each in bill.month.work if each.name == "intraday")
+    assert work.billed_bytes / work.runs == bill.billed_bytes
 
 
 def put_in_older_steps(project):
