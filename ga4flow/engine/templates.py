@@ -119,6 +119,11 @@ def map_array(sql: str, value: Callable[[str], str]) -> str:
     return f"list_transform({sql}, lambda {element}: {value(element)})"
 
 
+def or_empty(sql: str) -> str:
+    """Returns an array, or an empty one for NULL. DuckDB's coalesce would copy each element."""
+    return fill("CASE WHEN $0 IS NULL THEN [] ELSE $0 END", sql)
+
+
 def map_leaves(sql: str, type_: Type, kind: str, value: Callable[[str], str]) -> str:
     """Returns an expression with `value(leaf)` for each leaf of that kind, however deep it lies."""
     if kind not in type_.kinds:

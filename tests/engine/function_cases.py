@@ -32,6 +32,8 @@ CASES = [
     *each("{0} BETWEEN {0}2 AND {0}3", ["small", "float"]),
     *each("({0} IN ({0}2, {0}3), {0} NOT IN ({0}2))", ["small", "float", "pair"]),
     "(small IN UNNEST(ints), small NOT IN UNNEST(IF(flag, ints, NULL)))",
+    "(small IN UNNEST([0, 1]), small IN UNNEST([1, NULL]), small IN UNNEST(ARRAY<INT64>[]))",
+    "(str IN UNNEST(['', 'a']), str NOT IN UNNEST(['A']))",
     "float IN UNNEST(floats)",
     "CASE WHEN flag THEN 1 WHEN flag2 THEN 2 END",
     *each("CASE {0} WHEN {0}2 THEN 'same' ELSE 'other' END", ["small", "float"]),

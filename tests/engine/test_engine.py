@@ -135,6 +135,12 @@ def test_arrays_are_stored_as_in_bigquery(connection, engine: Engine) -> None:
     assert connection.execute("FROM d.a").fetchall() == [([], [{"b": []}])]
     with pytest.raises(SqlError, match=r"null element; error in writing field c\.b"):
         engine.run("INSERT d.a (c) VALUES ([STRUCT([1, NULL])])")
+    with pytest.raises(SqlError, match=r"null element; error in writing field c\b(?!\.)"):
+        engine.run("INSERT d.a (c) VALUES ([STRUCT([1]), NULL])")
+    deep = f"[STRUCT(STRUCT([STRUCT(IF(n = 1, {none}, [n]) AS b)] AS inner_list) AS s)]"
+    engine.run(f"CREATE TABLE d.deep AS SELECT n, {deep} AS c FROM UNNEST([1, 2]) AS n")
+    innermost = "SELECT c[1].s.inner_list[1].b FROM d.deep ORDER BY n"
+    assert connection.execute(innermost).fetchall() == [([],), ([2],)]
 
 
 def test_a_struct_is_inserted_by_position(engine: Engine) -> None:

@@ -46,6 +46,14 @@ def _in(call: Call) -> str:
     return in_array(value, f"[{', '.join(options)}]", call.type(0))
 
 
+def _in_array(call: Call) -> str:
+    options = call.literal(1)
+    # DuckDB's own search is twenty times faster, but differs for no options, or a NULL among them.
+    if options and None not in options and call.type(0).kind in ("INT64", "STRING"):
+        return call.fill("list_contains($1, $0)")
+    return in_array(call.arguments[0], call.arguments[1], call.type(0))
+
+
 def _branches(arguments: Sequence[str]) -> str:
     pairs = zip(arguments[:-1:2], arguments[1::2], strict=True)
     branches = " ".join(f"WHEN {condition} THEN {value}" for condition, value in pairs)
@@ -101,9 +109,7 @@ RULES: dict[str, Rule] = {
     f"$is_not_distinct_from({_SCALAR}, ANY)": "$0 IS NOT DISTINCT FROM $1",
     "$between(ANY, ANY, ANY)": _between,
     "$in(ANY, ...)": _in,
-    "$in_array(ANY, ARRAY)": lambda call: in_array(
-        call.arguments[0], call.arguments[1], call.type(0)
-    ),
+    "$in_array(ANY, ARRAY)": _in_array,
     "$case_no_value(ANY, ...)": lambda call: f"CASE {_branches(call.arguments)}",
     f"$case_with_value({_SCALAR}, ANY, ...)": _case_with_value,
     "if(BOOL, ANY, ANY)": "CASE WHEN $0 THEN $1 ELSE $2 END",

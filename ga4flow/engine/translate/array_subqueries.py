@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from ga4flow.engine.errors import TWO_ROWS
 from ga4flow.engine.functions.comparisons import in_array, sort_key
 from ga4flow.engine.parse.tree import TreeNode
-from ga4flow.engine.templates import field, fill, variable
+from ga4flow.engine.templates import field, fill, or_empty, variable
 from ga4flow.engine.translate import look_ups
 from ga4flow.engine.translate.select import row_count, sort_key_of
 
@@ -81,7 +81,7 @@ def _translate(translation: Translation, subquery: TreeNode) -> str:
     if (value := translation.column(result)) != row:
         rows = f"list_transform({rows}, lambda {row}: {value})"
     if subquery.subquery_type == "ARRAY":
-        return f"coalesce({rows}, [])"
+        return or_empty(rows)
     if subquery.subquery_type == "IN":
         return in_array(translation.expression(subquery.in_expr), rows, result.type)
     if at_most_one:
