@@ -471,3 +471,31 @@ def test_an_empty_match_differs_from_none(connection, engine: Engine, pattern: s
     test_rows_equal_zetasql(
         connection, engine, f"SELECT s, REGEXP_EXTRACT(s, r'{pattern}') FROM {texts} AS s"
     )
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "WITH r AS (SELECT RAND() AS x FROM d.t) SELECT x = y FROM (SELECT x, x AS y FROM r)",
+        "SELECT x = y FROM ((SELECT x, x AS y FROM (SELECT RAND() AS x)) UNION ALL SELECT 1, 1)",
+        "SELECT g FROM (SELECT g, COUNT(*) AS rows_in FROM d.t GROUP BY g) WHERE rows_in > 1",
+        "SELECT COUNT(*) FROM (SELECT g FROM (SELECT g, SUM(n) AS total FROM d.t GROUP BY g))",
+        "SELECT COUNT(*) FROM (SELECT COUNT(*) FROM d.t WHERE FALSE)",
+        "SELECT place FROM (SELECT id, RANK() OVER (ORDER BY id) AS place FROM d.t) WHERE id > 7",
+        "SELECT COUNT(*) OVER () FROM (SELECT id FROM d.t ORDER BY id LIMIT 3) WHERE id > 1",
+        "SELECT SUM(n) FROM (SELECT n FROM (SELECT id, n FROM d.t WHERE id > 2) WHERE n > 0)",
+        """WITH a AS (SELECT id, n, g, id AS again FROM d.t)
+        SELECT l.again, r.g FROM a AS l JOIN a AS r ON l.n = r.id""",
+        "WITH a AS (SELECT id FROM d.t) (WITH a AS (SELECT id + 1 AS id FROM a) SELECT id FROM a)",
+        "WITH a AS (SELECT id FROM d.t) SELECT COUNT(*) FROM a, a AS b",
+        "SELECT (SELECT MAX(t.n) + COUNT(*) FROM d.u WHERE u.id < t.id) FROM d.t",
+    ],
+)
+def test_levels_that_are_merged_keep_their_rows(connection, engine: Engine, sql: str) -> None:
+    assert sorted(as_text(engine.query(sql))) == sorted(as_text(evaluate(connection, sql)))
+
+
+def test_passing_columns_on_takes_no_level_of_its_own(connection) -> None:
+    sql = "SELECT a FROM (SELECT a, b FROM (SELECT id AS a, n AS b FROM d.t) WHERE b > 0)"
+    analysis = analyze(only_statement(sql), catalog := TableCatalog(connection))
+    assert Translation(analysis, catalog).scan(analysis.root.query).sql.count("SELECT") == 2

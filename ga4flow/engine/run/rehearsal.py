@@ -46,7 +46,7 @@ class Rehearsal:
 
 class _WithoutTables(Translation):
     def scan(self, node: TreeNode) -> Select:
-        return Select("SELECT NULL") if node.node_kind == "TableScan" else super().scan(node)
+        return Select({}) if node.node_kind == "TableScan" else super().scan(node)
 
     def expression(self, node: TreeNode) -> str:
         # Unlike a real translation, this has no need to register the functions in Python.

@@ -52,12 +52,12 @@ def insert(translation: Translation, node: TreeNode) -> str:
     """Translates an INSERT, which is always one statement."""
     target, columns = _target(translation, node.table_scan), node.insert_column_list
     if node.query:
-        values = ", ".join(
-            storage.written(output.sql, output.type, column.name)
-            for output, column in zip(node.query_output_column_list, columns, strict=True)
-        )
-        source = translation.result(node.query, node.query_output_column_list)
-        rows = f"SELECT {values} FROM ({source.sql})"
+        outputs = node.query_output_column_list
+        values = {
+            f"p{index}": storage.written(output.sql, output.type, column.name)
+            for index, (output, column) in enumerate(zip(outputs, columns, strict=True))
+        }
+        rows = translation.result(node.query, outputs).giving(values).sql
     else:
         lists = (", ".join(_row(translation, each, columns)) for each in node.row_list)
         rows = "VALUES " + ", ".join(f"({each})" for each in lists)

@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ga4flow.engine.errors import SqlError, unsupported
 from ga4flow.engine.functions.aggregates import AGGREGATE_FUNCTIONS, Aggregation
 from ga4flow.engine.functions.comparisons import SortKey, order_by
-from ga4flow.engine.parse.tree import TreeNode
+from ga4flow.engine.parse.tree import Column, TreeNode
 from ga4flow.engine.templates import is_volatile, variable
 from ga4flow.engine.translate import tie_breaks
-from ga4flow.engine.translate.select import ROW_ID, Select, row_count, select_list, sort_key_of
+from ga4flow.engine.translate.select import (
+    ROW_ID,
+    Select,
+    items_of,
+    listed,
+    row_count,
+    sort_key_of,
+)
 
 if TYPE_CHECKING:
     from ga4flow.engine.translate.translation import Translation
@@ -29,38 +36,45 @@ class _Input:
 
     def __init__(self, translation: Translation, scan: TreeNode, *, narrow: bool = False) -> None:
         self.translation = translation
-        source = translation.scan(scan)
-        self.numbered = source.numbered if narrow else None
-        self._rows = self.numbered or source.sql
-        self._added: list[tuple[str, str]] = []
+        self._source = translation.scan(scan)
+        self.numbered = self._source.numbered if narrow else None
+        self._numbered_rows = self.numbered or ""
+        self._added: dict[str, str] = {}
+        self._passed: list[Column] = []
         self._names: dict[str, str] = {}
 
     def tie_break(self, node: TreeNode, window: str, keys: str) -> str | None:
         """Returns a column with the node's value where rows share `keys`. None if none do."""
         name = variable()
         if self.numbered and self.translation.runs_now:
-            if (is_tied := self.translation.ties.condition(self.sql, keys)) is None:
+            if (is_tied := self.translation.ties.condition(self.numbered_sql, keys)) is None:
                 return None
             # The sort gathers them. DuckDB sets up each lambda anew for a batch, however small.
-            rows = f"SELECT * FROM ({self.sql}) WHERE {is_tied} ORDER BY {ROW_ID}"
+            rows = f"SELECT * FROM ({self.numbered_sql}) WHERE {is_tied} ORDER BY {ROW_ID}"
             values = f"SELECT {ROW_ID}, {self.translation.expression(node)} AS {name} FROM ({rows})"
-            self._rows = f"SELECT * FROM ({self._rows}) LEFT JOIN ({values}) USING ({ROW_ID})"
+            self._numbered_rows = (
+                f"SELECT * FROM ({self._numbered_rows}) LEFT JOIN ({values}) USING ({ROW_ID})"
+            )
             return name
         peers = f"count(*) OVER ({window})"
         if self.numbered:
-            self._rows, peers = _with_windows(self._rows, {name: peers}, self.numbered), name
+            self._numbered_rows, peers = (
+                _with_windows(self._numbered_rows, {name: peers}, self.numbered),
+                name,
+            )
         return self.add(f"CASE WHEN {peers} > 1 THEN {self.translation.expression(node)} END")
 
     def column(self, node: TreeNode) -> str:
         sql = self.translation.expression(node)
         if node.node_kind == "ColumnRef" and not node.is_correlated:
+            self._passed.append(node.column)
             return sql
         return self.add(sql)
 
     def add(self, sql: str) -> str:
         if sql not in self._names or is_volatile(sql):
             self._names[sql] = variable()
-            self._added.append((sql, self._names[sql]))
+            self._added[self._names[sql]] = sql
         return self._names[sql]
 
     def argument(self, node: TreeNode) -> str:
@@ -72,10 +86,17 @@ class _Input:
     def keys(self, items: Sequence[TreeNode]) -> list[SortKey]:
         return [sort_key_of(item, self.column(item.column_ref)) for item in items]
 
+    def select(self, others: Iterable[Column] = ()) -> Select:
+        """Returns the rows with the columns that were asked for, and `others`."""
+        if not self._added:
+            return self._source
+        return self._source.giving(items_of([*others, *self._passed]) | self._added)
+
     @property
-    def sql(self) -> str:
-        added = ", ".join(f"{sql} AS {name}" for sql, name in self._added)
-        return f"SELECT *, {added} FROM ({self._rows})" if added else self._rows
+    def numbered_sql(self) -> str:
+        """The numbered rows, with all their columns and those that were added."""
+        rows = self._numbered_rows
+        return f"SELECT *, {listed(self._added)} FROM ({rows})" if self._added else rows
 
 
 def aggregate_scan(translation: Translation, node: TreeNode) -> Select:
@@ -93,8 +114,7 @@ def aggregate_scan(translation: Translation, node: TreeNode) -> Select:
     results = {each.column.id: _call(source, each.expr) for each in node.aggregate_list}
     for call in node.grouping_call_list:
         results[call.output_column.id] = f"grouping({keys[call.group_by_column.column.id]})"
-    columns = select_list(node.column_list, keys | results)
-    return Select(f"SELECT {columns} FROM ({source.sql}) GROUP BY {groups}")
+    return source.select().grouped(items_of(node.column_list, keys | results), groups)
 
 
 def analytic_scan(translation: Translation, node: TreeNode) -> Select:
@@ -130,13 +150,13 @@ def analytic_scan(translation: Translation, node: TreeNode) -> Select:
             over = f" OVER ({window}{order_by(order)}{frame})"
             results[each.column.id] = _call(source, each.expr, "" if is_joined else over)
     windows = {each.sql: results[each.id] for each in columns if each.id in results}
+    if source.numbered:
+        rows = _with_windows(source.numbered, windows, source.numbered_sql)
+        return Select(items_of(columns), f"({rows})")
+    inputs = source.select(translation.columns(input_scan))
     if is_joined:
-        rows = _with_totals(source.sql, windows, partition)
-    elif source.numbered:
-        rows = _with_windows(source.numbered, windows, source.sql)
-    else:
-        return Select(f"SELECT {select_list(columns, results)} FROM ({source.sql})")
-    return Select(f"SELECT {select_list(columns)} FROM ({rows})")
+        return Select(items_of(columns), f"({_with_totals(inputs.sql, windows, partition)})")
+    return inputs.giving(items_of(columns, results))
 
 
 def _with_windows(rows: str, windows: Mapping[str, str], over: str) -> str:

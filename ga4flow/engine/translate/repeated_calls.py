@@ -9,11 +9,12 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ga4flow.engine.parse.tree import Column, TreeNode
 from ga4flow.engine.templates import variable
-from ga4flow.engine.translate.select import Select, select_list
+from ga4flow.engine.translate.select import Select, items_of
 
 if TYPE_CHECKING:
     from ga4flow.engine.translate.translation import Translation
@@ -26,17 +27,17 @@ def precompute(
     calls = defaultdict(list)
     for call in _calls(items, inputs):
         calls[call.function, translation.expression(call.argument_list[0])].append(call)
-    added = []
+    added = {}
     for same in calls.values():
         if len(same) > 1:
             name = variable()
-            added.append(f"{translation.expression(same[0])} AS {name}")
+            added[name] = translation.expression(same[0])
             translation.precomputed.update(dict.fromkeys(same, name))
     if not added:
         return source
-    columns = ", ".join([select_list(inputs, order=source.order), *added])
-    sql = f"SELECT {columns} FROM ({source.sql})"
-    return Select(sql, source.order, source.numbered_step(columns))
+    columns = items_of(inputs, order=source.order) | added
+    numbered = source.numbered_step(columns)
+    return replace(source.giving(columns), order=source.order, numbered=numbered)
 
 
 def _calls(nodes: Sequence[TreeNode], inputs: Sequence[Column]) -> Iterator[TreeNode]:

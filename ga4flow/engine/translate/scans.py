@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import compress
 from typing import TYPE_CHECKING
 
@@ -15,8 +16,9 @@ from ga4flow.engine.translate.select import (
     Select,
     by_position,
     from_position,
+    items_of,
+    listed,
     row_count,
-    select_list,
     sort_key_of,
 )
 
@@ -37,27 +39,25 @@ def _project(translation: Translation, node: TreeNode) -> Select:
     with translation.own_precomputed():
         source = repeated_calls.precompute(translation, items, inputs, source)
         computed = {each.column.id: translation.expression(each.expr) for each in items}
-    columns = select_list(outputs, computed, source.order)
+    columns = items_of(outputs, computed, source.order)
     numbered = source.numbered_step(columns)
-    return Select(f"SELECT {columns} FROM ({source.sql})", source.order, numbered)
+    return replace(source.giving(columns), order=source.order, numbered=numbered)
 
 
 def _filter(translation: Translation, node: TreeNode) -> Select:
     tables.note_early_filters(translation, node)
     source = translation.scan(node.input_scan)
-    columns = select_list(translation.columns(node))
-    where = f" WHERE {translation.expression(node.filter_expr)}"
-    numbered = source.numbered_step(columns, where)
-    return Select(f"SELECT {columns} FROM ({source.sql}){where}", numbered=numbered)
+    columns = items_of(translation.columns(node))
+    condition = translation.expression(node.filter_expr)
+    numbered = source.numbered_step(columns, condition)
+    return replace(source.filtered(columns, condition), numbered=numbered)
 
 
 def _join(translation: Translation, node: TreeNode) -> Select:
     left, right = translation.scan(node.left_scan), translation.scan(node.right_scan)
     condition = translation.expression(node.join_expr) if node.join_expr else "true"
-    return Select(
-        f"SELECT {select_list(translation.columns(node))} FROM ({left.sql}) "
-        f"{node.join_type} JOIN ({right.sql}) ON {condition}"
-    )
+    joined = f"({left.sql}) {node.join_type} JOIN ({right.sql}) ON {condition}"
+    return Select(items_of(translation.columns(node)), joined)
 
 
 def _unnest(translation: Translation, node: TreeNode) -> Select:
@@ -66,7 +66,7 @@ def _unnest(translation: Translation, node: TreeNode) -> Select:
     source = (
         f"SELECT *, {translation.expression(node.array_expr_list[0])} AS {array} FROM ({source})"
     )
-    condition = translation.expression(node.join_expr) if node.join_expr else None
+    condition = translation.expression(node.join_expr) if node.join_expr else ""
 
     # An unnest in the select list is much faster than a lateral join. Several advance together,
     # and the shorter is padded with NULL.
@@ -77,12 +77,11 @@ def _unnest(translation: Translation, node: TreeNode) -> Select:
     if node.array_offset_column:
         unnested += f", unnest(range(len({array}))) AS {node.array_offset_column.column.sql}"
 
-    columns = select_list(translation.columns(node))
-    where = f" WHERE {condition}" if condition else ""
+    columns = items_of(translation.columns(node))
     if node.is_outer and condition:
-        matches = f"SELECT * FROM (SELECT {unnested}){where}"
-        return Select(f"SELECT {columns} FROM ({source}) LEFT JOIN LATERAL ({matches}) ON true")
-    return Select(f"SELECT {columns} FROM (SELECT *, {unnested} FROM ({source})){where}")
+        matches = f"SELECT * FROM (SELECT {unnested}) WHERE {condition}"
+        return Select(columns, f"({source}) LEFT JOIN LATERAL ({matches}) ON true")
+    return Select(columns, f"(SELECT *, {unnested} FROM ({source}))", condition)
 
 
 def _set_operation(translation: Translation, node: TreeNode) -> Select:
@@ -98,23 +97,22 @@ def _set_operation(translation: Translation, node: TreeNode) -> Select:
 def _order_by(translation: Translation, node: TreeNode) -> Select:
     source = translation.scan(node.input_scan)
     order = [sort_key_of(item, variable()) for item in node.order_by_item_list]
-    keys = ", ".join(
-        f"{translation.expression(item.column_ref)} AS {key.sql}"
+    keys = {
+        key.sql: translation.expression(item.column_ref)
         for item, key in zip(node.order_by_item_list, order, strict=True)
-    )
-    columns = select_list(translation.columns(node))
-    return Select(f"SELECT {columns}, {keys} FROM ({source.sql})", order)
+    }
+    return replace(source.giving(items_of(translation.columns(node)) | keys), order=order)
 
 
 def _limit(translation: Translation, node: TreeNode) -> Select:
     source = translation.scan(node.input_scan)
-    columns = select_list(translation.columns(node), order=source.order)
+    columns = items_of(translation.columns(node), order=source.order)
     offset = f" OFFSET {min(row_count(node.offset), _MOST_ROWS)}" if node.offset else ""
-    return Select(
-        f"SELECT {columns} FROM ({source.sql}){order_by(source.order)} "
-        f"LIMIT {min(row_count(node.limit), _MOST_ROWS)}{offset}",
-        source.order,
+    rows = (
+        f"SELECT {listed(columns)} FROM ({source.sql}){order_by(source.order)} "
+        f"LIMIT {min(row_count(node.limit), _MOST_ROWS)}{offset}"
     )
+    return Select(columns, f"({rows})", order=source.order)
 
 
 def _with(translation: Translation, node: TreeNode) -> Select:
@@ -125,16 +123,20 @@ def _with(translation: Translation, node: TreeNode) -> Select:
         translation.with_entries[entry.with_query_name] = (name, columns, source)
         # DuckDB may copy an entry to each place that reads it.
         once = "MATERIALIZED " if is_volatile(source.sql) else ""
-        entries.append(f"{name} AS {once}({source.sql})")
+        rows = by_position(translation.columns(entry.with_subquery), source)
+        entries.append(f"{name} AS {once}({rows})")
     body = translation.scan(node.query)
-    return Select(f"WITH {', '.join(entries)} SELECT * FROM ({body.sql})", body.order)
+    # The entries' names are unique, so one WITH clause can hold the body's own too.
+    return replace(body, entries=", ".join(filter(None, [*entries, body.entries])), numbered=None)
 
 
 def _with_reference(translation: Translation, node: TreeNode) -> Select:
     name, columns, source = translation.with_entries[node.with_query_name]
     renamed = {new.id: old.sql for new, old in zip(node.column_list, columns, strict=True)}
-    items = select_list(translation.columns(node), renamed)
-    return Select(f"SELECT {items} FROM {name}", numbered=source.numbered_step(items))
+    rows = from_position(list(compress(node.column_list, map(translation.needs, columns))), name)
+    needed = translation.columns(node)
+    numbered = source.numbered_step(items_of(needed, renamed))
+    return replace(rows, items=items_of(needed), numbered=numbered)
 
 
 def _recursive(translation: Translation, node: TreeNode) -> Select:
@@ -172,7 +174,7 @@ RULES: dict[str, Callable[[Translation, TreeNode], Select]] = {
     ),
     "RecursiveScan": _recursive,
     "SetOperationScan": _set_operation,
-    "SingleRowScan": lambda _, __: Select("SELECT NULL AS unused"),
+    "SingleRowScan": lambda _, __: Select({}),
     "TableScan": tables.table_scan,
     "WithRefScan": _with_reference,
     "WithScan": _with,

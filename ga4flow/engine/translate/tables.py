@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ga4flow.engine.errors import unsupported
@@ -11,7 +12,14 @@ from ga4flow.engine.quoting import identifier, string
 from ga4flow.engine.schema.catalog import TABLE_SUFFIX, Table
 from ga4flow.engine.schema.metadata import TABLE_NAMES, UNKNOWN, View
 from ga4flow.engine.translate import storage
-from ga4flow.engine.translate.select import ROW_ID, Select, by_position, from_position, select_list
+from ga4flow.engine.translate.select import (
+    ROW_ID,
+    Select,
+    by_position,
+    from_position,
+    items_of,
+    listed,
+)
 from ga4flow.engine.values import literal
 
 if TYPE_CHECKING:
@@ -33,7 +41,7 @@ def table_scan(translation: Translation, node: TreeNode) -> Select:
     ]
     if not shards:
         nulls = {column.id: literal(None, column.type) for column in node.column_list}
-        return Select(f"SELECT {select_list(node.column_list, nulls)} WHERE false")
+        return Select(items_of(node.column_list, nulls), where="false")
     return _read(translation, node, shards)
 
 
@@ -69,13 +77,16 @@ def _read(
             else storage.read(table, column.name, column.type)
             for column in read
         }
-        columns = select_list(read, computed)
+        columns = items_of(read, computed)
         source = f"{translation.catalog.qualified(table.dataset, table.name)} AS target"
         number = f"target.rowid::HUGEINT * {len(tables)} + {index}"
-        plain.append(f"SELECT {columns} FROM {source}")
-        numbered.append(f"SELECT {columns}, {number} AS {ROW_ID} FROM {source}")
+        plain.append(Select(columns, source))
+        numbered.append(Select(columns | {ROW_ID: number}, source).sql)
     has_rowid = all(table.has_rowid for table, _ in tables)
-    return Select(_union(plain), numbered=_union(numbered) if has_rowid else None)
+    rows, *others = plain
+    if others:
+        rows = Select(items_of(read), f"({_union([each.sql for each in plain])})")
+    return replace(rows, numbered=_union(numbered) if has_rowid else None)
 
 
 def _metadata(translation: Translation, node: TreeNode, view: View) -> Select:
@@ -90,9 +101,8 @@ def _metadata(translation: Translation, node: TreeNode, view: View) -> Select:
         conditions = translation.early_filters.get(column.id, ())
         kept += (f"({is_unknown} OR {translation.expression(each)})" for each in conditions)
     query = view.query(translation.catalog, _only_table(translation, node))
-    rows = f"SELECT {select_list(node.column_list, stored)}, {UNKNOWN} FROM ({query})"
-    columns = select_list(node.column_list, checked)
-    return Select(f"SELECT {columns} FROM ({rows}) WHERE {' AND '.join(kept)}")
+    rows = f"SELECT {listed(items_of(node.column_list, stored))}, {UNKNOWN} FROM ({query})"
+    return Select(items_of(node.column_list, checked), f"({rows})", " AND ".join(kept))
 
 
 def _only_table(translation: Translation, node: TreeNode) -> str | None:
