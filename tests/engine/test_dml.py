@@ -33,6 +33,8 @@ def tables(connection) -> None:
         "DELETE `d.t` WHERE id NOT IN (SELECT id FROM `d.s`)",
         "DELETE `d.t` t WHERE NOT EXISTS (SELECT 1 FROM `d.s` s WHERE s.id = t.id)",
         "DELETE `d.t` t WHERE EXISTS (SELECT 1 FROM `d.t` o WHERE o.id = t.id - 1)",
+        "DELETE `d.t` t WHERE EXISTS (SELECT 1 FROM `d.s` WHERE t.id = 3)",
+        "UPDATE `d.t` t SET n = (SELECT SUM(t.n) FROM `d.s`) WHERE true",
         "DELETE `d.t` WHERE 2 IN UNNEST(a) OR r IS NULL",
         "UPDATE `d.t` SET n = CAST(r.p AS INT64), x = n WHERE true",
         "UPDATE `d.t` SET n = DIV(100, n), x = DEFAULT WHERE n != 0",

@@ -495,6 +495,13 @@ def test_levels_that_are_merged_keep_their_rows(connection, engine: Engine, sql:
     assert sorted(as_text(engine.query(sql))) == sorted(as_text(evaluate(connection, sql)))
 
 
+def test_a_table_that_gives_no_column_hides_none_of_an_outer_query(engine: Engine) -> None:
+    engine.run(
+        """CREATE TEMP TABLE named_like_ours AS SELECT 9 AS c1, 9 AS c2, 9 AS c3;
+        ASSERT (SELECT (SELECT SUM(n) FROM named_like_ours) FROM UNNEST([4]) AS n) = 4"""
+    )
+
+
 def test_passing_columns_on_takes_no_level_of_its_own(connection) -> None:
     sql = "SELECT a FROM (SELECT a, b FROM (SELECT id AS a, n AS b FROM d.t) WHERE b > 0)"
     analysis = analyze(only_statement(sql), catalog := TableCatalog(connection))

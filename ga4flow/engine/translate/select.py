@@ -68,8 +68,9 @@ class Select:
 
     def _under(self, items: Items) -> "Select":
         """Puts `items` on top, or in place of a list that only passes on its source's columns."""
-        passes_on = all(name == sql for name, sql in self.items.items())
-        if passes_on and self.source and not (self.group_by or self.entries):
+        # An empty list may stand right over a table, whose names could hide an outer query's.
+        passes_on = self.items and all(name == sql for name, sql in self.items.items())
+        if passes_on and not (self.group_by or self.entries):
             return Select(items, self.source, self.where)
         return Select(items, f"({self.sql})")
 
