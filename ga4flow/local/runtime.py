@@ -202,12 +202,13 @@ class Runtime:
 
     def play_each(self, exports: Sequence[Export]) -> Generator[Played, None, None]:
         """Plays the exports in turn, and drafts each one's shard while the one before it loads."""
-        draft = None
+        draft: ShardDraft | None = None
         with ExitStack() as drafting:
             for export, following in zip_longest(exports, exports[1:]):
-                played = self._commit(draft, export) if draft else None
-                drafting.close()
-                played, draft = played or self.store(export), None
+                committed = self._commit(draft, export) if draft else None
+                drafting.close()  # undoes a draft that was not committed
+                draft = None
+                played = committed or self.store(export)
                 if following and played.rows <= SMALL_DAY_ROWS and self._is_new(following):
                     dataset, now = self.property.dataset, self.services.clock()
                     draft = drafting.enter_context(
@@ -223,8 +224,9 @@ class Runtime:
         return export.prefix == DAILY and not is_known
 
     def _commit(self, draft: ShardDraft, export: Export) -> Played | None:
-        """Does what is left of `store` for a new day, unless the draft has failed."""
-        if not (shard := draft.finished()):
+        """Does what is left of `store` for a new day. Returns None if `store` has to do it all."""
+        # The load before it may have taken this day from its intraday table.
+        if export.day in self.coordinator.read().loaded or not (shard := draft.finished()):
             return None
         # Approval comes first: for a day with no shard it does nothing, should the commit fail.
         self._approve(export, shard)

@@ -74,6 +74,15 @@ def test_with_the_setting_a_backlog_is_one_load(project):
         assert pipeline.rows("SELECT event_date FROM events ORDER BY 1") == [(day(1),), (day(2),)]
 
 
+def test_a_daily_file_replaces_the_day_that_the_file_before_it_has_just_loaded(project):
+    (project / "ga4flow.yaml").write_text(CONFIG + "streaming_only: true\n")
+    files = [intraday(project, 1, "a", "b"), write(project, 1, [event(1, "daily")])]
+    with open_pipeline(project) as pipeline:
+        exports = [export for file in files for export in read_exports([file], print)]
+        assert [each.replaced_rows for each in pipeline.runtime.play_each(exports)] == [None, 2]
+        assert pipeline.rows("SELECT user_pseudo_id FROM events") == [("daily",)]
+
+
 def test_old_days_leave_the_live_views_although_no_intraday_table_comes_any_more(project):
     settings = "intraday: streaming\nprivacy: {retention_days: 30}\n"
     (project / "ga4flow.yaml").write_text(CONFIG + settings)
