@@ -12,7 +12,6 @@ import duckdb
 
 T = TypeVar("T")
 
-_LIMIT = "SELECT current_setting('memory_limit')"
 # It may come wrapped, from a streamed result or from a commit.
 _OUT_OF_MEMORY = re.compile(
     r"(^|\nError: )Out of Memory Error: (?!failed to offload)"
@@ -31,20 +30,21 @@ def with_enough_memory(
 ) -> T:
     """Returns `work()`. If the limit stops it, that is lifted, and the work is done once more.
 
-    The failure ends DuckDB's transaction. `start_again` has to restore any that `work` needs.
+    It is done again even with no limit left to lift: work that ran beside it may have lifted that
+    just now. The failure ends DuckDB's transaction. `start_again` has to restore any that `work`
+    needs.
     """
     try:
         return work()
     except duckdb.Error as error:
-        if not (is_out_of_memory(error) and _lift_limit(connection)):
+        if not is_out_of_memory(error):
             raise
+    _lift_limit(connection)
     start_again()
     return work()
 
 
-def _lift_limit(connection: duckdb.DuckDBPyConnection) -> bool:
-    """Returns whether there was a limit. The connection itself may be in a failed transaction."""
+def _lift_limit(connection: duckdb.DuckDBPyConnection) -> None:
+    # The connection itself may be in a failed transaction.
     with connection.cursor() as cursor:
-        before = cursor.execute(_LIMIT).fetchall()
         cursor.execute("RESET memory_limit")
-        return cursor.execute(_LIMIT).fetchall() != before

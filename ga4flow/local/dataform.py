@@ -44,6 +44,8 @@ from ga4flow_project.graph import CompiledAction, actions_of, compile_errors, sc
 SMALL_DAY_ROWS = 100_000
 _LARGE_DAY_ROWS = 2_000_000
 _MOST_LANES = 4
+# A model of a large day may need 2 GiB to itself.
+_MEMORY_FOR_TWO = 4 * 2**30
 # Not events_intraday_* or events_fresh_* as a whole: what reads those is replaced like any table.
 _LOADED_SHARDS = re.compile(r"\.events_(\*|(intraday_|fresh_)?\d)")
 # These models touch no table but their own and those that they ref. A user's might.
@@ -61,11 +63,14 @@ class _Run:
     executed: dict[str, LoggedAction] = field(default_factory=dict)
 
 
-def _lanes(rows: int) -> int:
-    """Returns how many models may run at once in a load of so many rows. A rebuild has none."""
-    if not 0 < rows <= _LARGE_DAY_ROWS:
-        return 1
-    return min(os.cpu_count() or 1, _MOST_LANES, _MOST_LANES if rows <= SMALL_DAY_ROWS else 2)
+def _lanes(rows: int, memory: int) -> int:
+    """Returns how many models may run at once in a load of so many rows. A rebuild loads none."""
+    cores = os.cpu_count() or 1
+    if 0 < rows <= SMALL_DAY_ROWS:
+        return min(cores, _MOST_LANES)
+    if 0 < rows <= _LARGE_DAY_ROWS and memory >= _MEMORY_FOR_TWO:
+        return min(cores, 2)
+    return 1
 
 
 def _is_core(action: CompiledAction) -> bool:
@@ -167,7 +172,7 @@ class LocalDataform:
             return None
         self._warehouse.fit_memory()
         shards = self._shards(run)
-        lanes = _lanes(sum(shard.rows for shard in shards))
+        lanes = _lanes(sum(shard.rows for shard in shards), self._warehouse.most_memory)
         if lanes > 1:
             self._make_datasets(run)
         with self._executor.one_run():

@@ -8,10 +8,11 @@ import sys
 from contextlib import contextmanager, suppress
 from types import SimpleNamespace
 
+import duckdb
 import pytest
 
 from ga4flow import scratch
-from ga4flow.engine import Engine, UnsupportedSql
+from ga4flow.engine import Engine, UnsupportedSql, with_enough_memory
 from ga4flow.local.warehouse import Warehouse, connect
 from tests.pipeline import (
     add_model,
@@ -61,8 +62,22 @@ def test_a_statement_that_fails_at_our_own_limit_gets_the_memory(tmp_path):
         assert list(engine.query("SELECT n FROM d.t ORDER BY n")) == [(0,), (1,), (2_000_000,)]
 
 
+def test_work_is_done_again_although_work_beside_it_has_lifted_the_limit():
+    errors = [duckdb.OutOfMemoryException("Out of Memory Error: could not allocate block")]
+
+    def work():
+        if errors:
+            connection.execute("RESET memory_limit")
+            raise errors.pop()
+        return "done"
+
+    with connect() as connection:
+        connection.execute("SET memory_limit = '16 MiB'")
+        assert with_enough_memory(connection, work) == "done"
+
+
 def test_a_statement_that_the_machine_cannot_hold_says_so(monkeypatch):
-    monkeypatch.setattr("ga4flow.engine.memory._lift_limit", lambda connection: False)
+    monkeypatch.setattr("ga4flow.engine.memory._lift_limit", lambda connection: None)
     with connect() as connection, pytest.raises(UnsupportedSql, match="in the memory that"):
         Engine(connection.execute("SET memory_limit = '16 MiB'")).query(HUNGRY)
 

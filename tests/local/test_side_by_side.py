@@ -7,6 +7,7 @@ from datetime import UTC, date, datetime
 import pytest
 
 from ga4flow.engine import interruptibly
+from ga4flow.local.dataform import _lanes
 from ga4flow.local.execution import Executor
 from ga4flow.local.side_by_side import side_by_side
 from ga4flow.local.warehouse import Warehouse
@@ -105,3 +106,12 @@ def test_ctrl_c_stops_every_lane_and_rolls_back(executor):
         side_by_side(graph(a="", b=""), execute, executor, lambda _: True, lanes=2)
 
     assert executor.warehouse.rows("FROM kept") == [(1,)]
+
+
+@pytest.mark.parametrize(
+    ("rows", "gib", "lanes"),
+    [(0, 8, 1), (100_000, 2, 4), (100_001, 2, 1), (2_000_000, 8, 2), (2_000_001, 8, 1)],
+)
+def test_a_large_day_overlaps_only_with_memory_for_two(monkeypatch, rows, gib, lanes):
+    monkeypatch.setattr("os.cpu_count", lambda: 8)
+    assert _lanes(rows, gib * 2**30) == lanes
