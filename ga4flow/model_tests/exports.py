@@ -58,6 +58,9 @@ def _has_only_times_of(day: date, row: dict[str, Any]) -> bool:
 
 def _with_every_array(row: dict[str, Any]) -> dict[str, Any]:
     """In BigQuery, an array that is left out is empty."""
-    items = [{"item_params": []} | item for item in row.get("items") or []]
+    items = [
+        item if item is None else item | {"item_params": item.get("item_params") or []}
+        for item in row.get("items") or []
+    ]
     arrays = {name: row.get(name) or [] for name in ("event_params", "user_properties")}
     return row | arrays | {"items": items}

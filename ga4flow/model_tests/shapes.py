@@ -52,6 +52,8 @@ def _fits(value: Any, type: pa.DataType) -> bool:
     if pa.types.is_nested(type) or isinstance(value, list | dict):
         return False
     if pa.types.is_integer(type) or pa.types.is_floating(type):
+        if isinstance(value, bool):  # Arrow would store true as 1.0
+            return False
         try:
             return float(value).is_integer() or pa.types.is_floating(type)
         except (TypeError, ValueError):

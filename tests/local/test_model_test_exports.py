@@ -16,6 +16,7 @@ SALE = {"value": 5, "currency": "USD", "items": [{"item_id": "tent", "price": 2.
     [
         (event(1, name="purchase", params=SALE, fields={"geo": {"city": "Åre"}}), ".parquet"),
         (event(1, None, session=None), ".parquet"),
+        (event(1, fields={"items": [{"item_id": "tent", "item_params": None}]}), ".parquet"),
         (event(1, 7), ".json"),
         (event(1, params={"is_member": True}), ".json"),
         (event(1, fields={"batch_page_id": "12"}), ".json"),
@@ -42,3 +43,8 @@ def test_rows_are_read_as_json_only_if_a_value_needs_converting(tmp_path, row, s
 def test_a_value_that_the_days_export_cannot_hold_is_refused(tmp_path, fields, cause):
     with pytest.raises(Ga4flowError, match=cause):
         export_of_rows(day(1), [event(1, fields=fields)], tmp_path)
+
+
+def test_true_is_no_number():
+    with pytest.raises(ValueError, match=r"Write fields: \{event_value_in_usd: 1\.5\}"):
+        event(1, fields={"event_value_in_usd": True})
