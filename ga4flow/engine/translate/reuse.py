@@ -90,28 +90,35 @@ def _shared(translation: Translation, write: Write, start: str) -> list[str] | N
         after.append(f"DROP VIEW {view}")
         renamed = replace(shard, dataset=SESSION, name=_SHARD)
         analysis = replace(analysis, by_path={**analysis.by_path, path: renamed})
-    if (key := _key(analysis, catalog)) is None:
-        return None
-    kept = _translations.setdefault(analysis.answer, Recent(_TRANSLATIONS_KEPT))
-    if (known := kept.get((start, key))) is None:
-        kept.add((start, key), known := _Translated())
-    ties = Ties(catalog.connection, before)
-    while probe := known.probes.get(ties.found):
-        udfs.register_for(probe, catalog.connection)
-        ties.look(parsed(probe, catalog.connection))
-    if ties.found not in known.statements:
-        dateless = Translation(analysis, catalog, runs_now=translation.runs_now)
-        dateless.ties = ties
-        body = _without_dates(dateless, write)
-        for index, sql in enumerate(ties.probes):
-            known.probes.setdefault(ties.found[:index], _Reused(sql))
-        known.statements[ties.found] = _Reused(start + body) if body else None
-    if (statement := known.statements[ties.found]) is None:
+    dateless = Translation(analysis, catalog, runs_now=translation.runs_now)
+    dateless.ties = Ties(catalog.connection, before)
+    if (statement := _kept_statement(dateless, write, start)) is None:
         return None
     udfs.register_for(statement, catalog.connection)
     if days and not translation.runs_now:
         return [_GAP.sub(lambda gap: f"'{days[int(gap[1])]}'::DATE", statement)]
-    return [*ties.before, statement, *after]
+    return [*dateless.ties.before, statement, *after]
+
+
+def _kept_statement(translation: Translation, write: Write, start: str) -> _Reused | None:
+    """Returns the statement for the ties in today's rows. It is translated only the first time."""
+    analysis, ties = translation.analysis, translation.ties
+    connection = translation.catalog.connection
+    if (key := _key(analysis, translation.catalog)) is None:
+        return None
+    kept = _translations.setdefault(analysis.answer, Recent(_TRANSLATIONS_KEPT))
+    if (known := kept.get((start, key))) is None:
+        kept.add((start, key), known := _Translated())
+    # Earlier days' probes go as far as today's ties are like theirs. A translation does the rest.
+    while probe := known.probes.get(ties.found):
+        udfs.register_for(probe, connection)
+        ties.look(parsed(probe, connection))
+    if ties.found not in known.statements:
+        body = _without_dates(translation, write)
+        for index, sql in enumerate(ties.probes):
+            known.probes.setdefault(ties.found[:index], _Reused(sql))
+        known.statements[ties.found] = _Reused(start + body) if body else None
+    return known.statements[ties.found]
 
 
 def _read_shard(analysis: Analysis) -> Path | None:
