@@ -1,5 +1,7 @@
 """The hourly models, on the real sessions. Each run is slow, so one story has all the cases."""
 
+import shutil
+
 import pytest
 
 from ga4flow.cost.bill import last_bill
@@ -8,8 +10,9 @@ from ga4flow.cost.property_month import Habits
 from ga4flow.generator import Site
 from ga4flow.local.files.exports import read_exports
 from ga4flow_pipeline.coordinator import erasure
+from ga4flow_project.resources import CORE_MODELS
 from tests.local.test_privacy import holders, visit
-from tests.pipeline import CONFIG, day, event, ga4flow, only, open_pipeline, query, write
+from tests.pipeline import CONFIG, day, edit, event, ga4flow, only, open_pipeline, query, write
 
 pytestmark = pytest.mark.slow
 
@@ -150,6 +153,33 @@ def test_live_tables_are_what_the_final_export_will_give_and_count_no_day_twice(
         assert early[1] == sorted(pipeline.rows("SELECT * FROM sessions"), key=str)
         assert pipeline.rows("SELECT LOGICAL_OR(is_intraday) FROM sessions_live") == [(False,)]
         assert hourly(pipeline) == 0
+
+
+def test_a_users_own_column_of_base_events_is_live_too(small_project):
+    (small_project / "ga4flow.yaml").write_text(CONFIG + "intraday: streaming\n")
+    definitions = small_project / "dataform/definitions"
+    for name in ("intraday/intraday_events.sqlx", "intraday/events_live.sqlx"):
+        shutil.copy(CORE_MODELS / "definitions" / name, definitions / name)
+    store = definitions / "staging/base_events.sqlx"
+    edit(store, "${hidesSomething ?", "UPPER(e.event_name) AS mine, ${hidesSomething ?")
+    edit(store, "${stored.blanks}", "NULL, ${stored.blanks}")
+
+    with open_pipeline(small_project, is_last=True) as pipeline:
+        pipeline.play(1, [event(1)])
+        # ALTER TABLE and the migration put it last, wherever the SQL has it.
+        alter = "ALTER TABLE ga4_shop.base_events"
+        pipeline.warehouse.rows(f"{alter} DROP mine; {alter} ADD mine TEXT DEFAULT 'OLD'")
+        # With no intraday table yet, the first build takes its columns from base_events.
+        due = {"ga4_shop.intraday_events": "", "ga4_shop.events_live": ""}
+        pipeline.runtime.coordinator.update(lambda state: state.built.update(due))
+        pipeline.sweep()
+        assert pipeline.runtime.failures() == []
+        assert pipeline.rows("SELECT COUNT(*) FROM intraday_events") == [(0,)]
+        stream(pipeline, 2, [event(2)])
+        hourly(pipeline)
+        shown = "SELECT mine, event_name FROM events_live ORDER BY event_date"
+        assert pipeline.rows(shown) == [("OLD", "page_view"), ("PAGE_VIEW", "page_view")]
+        assert pipeline.rows("SELECT changed_event.mine FROM intraday_events") == [("PAGE_VIEW",)]
 
 
 def test_run_takes_an_intraday_file_with_no_setting(project):
