@@ -1,6 +1,6 @@
 """The estimate for a property's last local run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import date
@@ -18,6 +18,7 @@ from ga4flow.local.shards import shard_metadata
 from ga4flow_pipeline.coordinator.catalog import ModelCatalog
 from ga4flow_pipeline.coordinator.scope import PROBE, compile_request
 from ga4flow_pipeline.errors import Ga4flowError
+from ga4flow_pipeline.services import Action
 from ga4flow_pipeline.shard import export_day
 
 _USUAL = Habits()
@@ -83,11 +84,12 @@ def last_bill(
         )
     last, load = runs[0], runs[-1]
     meter = Meter(warehouse, last.layouts, bills_clustered_deletes=bills_clustered_deletes)
+    compiled = _compiled(runtime) if settings.models else []
     growth = ModelGrowth(
         meter=meter,
         run=last,
-        catalog=catalog,
-        definitions=_definitions(runtime) if settings.models else {},
+        catalog=_with_turned_on(catalog, compiled),
+        definitions={each.name: each.definition for each in compiled},
         stored_rows=sum(each.rows for each in state.loaded.values()),
         today=runtime.services.clock().date(),
     )
@@ -101,10 +103,17 @@ def last_bill(
     return Bill.of(property.name, last, actions, month)
 
 
-def _definitions(runtime: Runtime) -> dict[str, str]:
+def _compiled(runtime: Runtime) -> list[Action]:
     dataform = runtime.dataform
     probe = dataform.compile(compile_request(runtime.property, dataform.head(), PROBE))
-    return {each.name: each.definition for each in dataform.actions(probe.name)}
+    return list(dataform.actions(probe.name))
+
+
+def _with_turned_on(catalog: ModelCatalog, compiled: Iterable[Action]) -> ModelCatalog:
+    """Counts the models that the config has turned on since the last run, as `intraday` does."""
+    names = catalog.models.keys() & {each.name for each in compiled if not each.disabled}
+    turned_on = {name: replace(catalog.models[name], enabled=True) for name in names}
+    return replace(catalog, models=catalog.models | turned_on)
 
 
 def _newest_export(runtime: Runtime) -> list[LoggedRun]:

@@ -17,6 +17,7 @@ from ga4flow.cost.storage import DAYS_A_MONTH, Holding
 from ga4flow.engine import identifier
 from ga4flow.engine.resolved import SESSION
 from ga4flow.local.run_log import LoggedAction, LoggedRun
+from ga4flow.output import count
 from ga4flow_pipeline.config import Property
 from ga4flow_pipeline.messages import HOURLY_TAG
 
@@ -128,7 +129,7 @@ def intraday_month(
         f"arrives at {HOURS_TO_EXPORT}:00, and no late event has it read again. "
     )
     if id_days:
-        assumption += f"Session ids return within {id_days} days, as on the loaded days."
+        assumption += f"Session ids return within {count(id_days, 'day')}, as on the loaded days."
     else:
         assumption += "Session ids are looked for in the whole lookback."
     if hourly - priced:
@@ -138,8 +139,8 @@ def intraday_month(
 
 def _days_held(minutes: int) -> tuple[list[float], list[float]]:
     """Returns how many days' events there are at up to 24 runs: today's, and with yesterday's."""
-    count = min(24, max(1, _MINUTES_A_DAY // minutes))
-    today = [(number + 1) / count for number in range(count)]
+    runs = min(24, max(1, _MINUTES_A_DAY // minutes))
+    today = [(number + 1) / runs for number in range(runs)]
     return today, [days + (days <= HOURS_TO_EXPORT / 24) for days in today]
 
 

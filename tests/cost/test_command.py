@@ -52,6 +52,13 @@ def test_a_new_day_reads_the_export_once_and_no_core_model_grows(build_once, tmp
     assert large["storage_usd"] == large["storage"]["physical_usd"]
     assert large["stored_bytes"] > 365 * 100_000 * bill["shard_bytes"] * 0.8
 
+    # A person asks what intraday would cost before running anything with it.
+    config = tmp_path / "ga4flow.yaml"
+    config.write_text(config.read_text() + "intraday: streaming\n")
+    loads, hourly = cost("--events-per-day", rows * 100_000)["month"]["work"]
+    export_alone = 12 * 30 * 100_000 * bill["shard_bytes"]
+    assert export_alone < hourly["billed_bytes"] < 20 * loads["billed_bytes"]
+
 
 def test_it_points_out_the_users_models_that_read_all_history(small_project):
     select = "SELECT COUNT(DISTINCT event_name) AS n FROM "
