@@ -4,12 +4,12 @@ import pytest
 
 from ga4flow.diff.versions import Version
 from ga4flow_pipeline.config import read_config
-from ga4flow_pipeline.coordinator.catalog import build_catalog
+from ga4flow_pipeline.coordinator.catalog import PROBE_DAY, build_catalog
 from ga4flow_pipeline.coordinator.sql_text import without_comments
 from ga4flow_pipeline.definition import definition
 from ga4flow_pipeline.services import Action
 from tests.coordinator.scenario import Scenario
-from tests.pipeline import CONFIG
+from tests.pipeline import CONFIG, edit
 
 PROPERTY = Scenario().properties["shop"]
 STORE = PROPERTY.store
@@ -23,7 +23,8 @@ def fingerprints(kind="table", settings=None, **queries):
     for name, sql in queries.items():
         text = definition({"select_query": sql, **(settings or {}).get(name, {})})
         upstream = frozenset(each.name for each in actions if each.name in text)
-        actions.append(Action(f"d.{name}", "p", kind, text, upstream=upstream))
+        own = kind if isinstance(kind, str) else kind.get(name, "table")
+        actions.append(Action(f"d.{name}", "p", own, text, upstream=upstream))
     models = build_catalog(PROPERTY, "", actions).models
     return {name: models[f"d.{name}"].fingerprint for name in queries}
 
@@ -151,6 +152,18 @@ def test_what_a_model_does_beside_its_query_counts(options):
     assert rebuilds_reader("SELECT a FROM d.u", **options)
 
 
+@pytest.mark.parametrize(("kind", "rebuilds"), [("table", True), ("incremental", False)])
+def test_rows_that_vary_unsettle_later_models_unless_they_are_replaced_by_day(kind, rebuilds):
+    delete = f"DELETE FROM d.v WHERE (day BETWEEN DATE '{PROBE_DAY}' AND DATE '{PROBE_DAY}')"
+    options = {"kind": {"v": kind}, "settings": {"v": {"incremental_pre_operations": [delete]}}}
+    varies = f"SELECT RAND() AS a, b FROM {STORE}"
+    before, after = (
+        fingerprints(v=varies, u=f"SELECT a{new} FROM d.v", r="SELECT a FROM d.u", **options)
+        for new in ("", ", b")
+    )
+    assert (before["r"] != after["r"]) == rebuilds
+
+
 def test_a_comment_mark_in_a_string_of_several_lines_is_text():
     text = "SELECT '''a\n# b''' FROM x"
     assert without_comments(f"{text} -- c").rstrip() == text
@@ -185,7 +198,7 @@ def test_the_fingerprints_of_earlier_states_can_still_be_worked_out():
 
 
 @pytest.mark.slow
-def test_a_new_column_of_events_rebuilds_no_core_table(project):
+def test_a_new_column_of_events_or_sessions_rebuilds_no_other_core_table(project):
     def catalog(config):
         (project / "ga4flow.yaml").write_text(CONFIG + config)
         version = Version("", read_config(project / "ga4flow.yaml"), project / "dataform")
@@ -195,7 +208,9 @@ def test_a_new_column_of_events_rebuilds_no_core_table(project):
     for path in (project / "dataform/definitions").rglob("*.sqlx"):
         text = path.read_text().replace('description: "', 'description: "New. ')
         path.write_text(text.replace("\nSELECT", "\n-- A comment.\n  SELECT"))
+    sessions = project / "dataform/definitions/core/sessions.sqlx"
+    edit(sessions, "\n  page_views,", "\n  page_views, page_views > 3 AS is_deep,")
     after = catalog("columns: {params: {plan: string, source_page: string}}\n")
 
     changed = [n for n, m in after.items() if m.enabled and m.fingerprint != before[n].fingerprint]
-    assert changed == ["ga4_shop.events"]
+    assert changed == ["ga4_shop.events", "ga4_shop.sessions", "ga4_assertions_shop.totals_agree"]

@@ -61,7 +61,7 @@ def _enabled(catalog: ModelCatalog | None) -> dict[str, Model]:
 
 
 def _differs(before: Model, after: Model) -> bool:
-    same = (after.fingerprint, *after.text_fingerprints)
+    same = (after.fingerprint, *after.earlier_fingerprints(before))
     return before.fingerprint not in same or before.tags != after.tags
 
 

@@ -101,18 +101,24 @@ def test_a_rebuild_that_changes_the_clustering_is_priced_for_both_its_scans():
     assert usd(code=1) > 1
 
 
-def test_fingerprints_of_an_earlier_format_carry_over():
-    def as_format_3(state):
-        models = state.catalog.models
-        old = {
-            n: replace(m, fingerprint=m.text_fingerprints[0], inputs="") for n, m in models.items()
-        }
+def as_format_3(model):
+    return replace(model, fingerprint=model.text_fingerprints[0], inputs="", text_fingerprints=())
+
+
+def of_another_make(model):
+    return replace(model, fingerprint=model.fingerprint[::-1])
+
+
+@pytest.mark.parametrize("earlier", [as_format_3, of_another_make])
+def test_fingerprints_of_an_earlier_format_carry_over(earlier):
+    def as_stored_then(state):
+        old = {name: earlier(model) for name, model in state.catalog.models.items()}
         state.catalog = replace(state.catalog, key="earlier", models=old)
         state.built = {name: old[name].fingerprint for name in state.built}
 
     cloud = Scenario(MODELS, loaded=[1])
     cloud.edit("report", code=1)
-    cloud.command(as_format_3)
+    cloud.command(as_stored_then)
 
     assert cloud.new_actions() == [["report"]]
     assert cloud.new_alerts() == []

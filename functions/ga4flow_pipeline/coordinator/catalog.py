@@ -16,7 +16,7 @@ from ga4flow_pipeline.services import Action, ActionKind
 
 PROBE_DAY = date(1971, 7, 1)
 """The scope with which models are compiled for their fingerprints. It is the same every time."""
-_FINGERPRINTS = "by tokens and columns"
+_FINGERPRINTS = "by tokens, columns and replaced days"
 """Names how fingerprints are made, so that a stored catalog of another make is compiled again."""
 _MAY_VARY = re.compile(r"(?:19|20)\d\d-?[01]\d-?[0-3]\d|^\w+_operations: ", re.MULTILINE)
 """A date may come from the run's vars or from the compiler's clock, and operations do anything."""
@@ -59,6 +59,12 @@ class Model:
     def copies_export(self) -> bool:
         """It replaces days from the export, so it may run only for days that the export has."""
         return self.irreplaceable and self.reads_export
+
+    def earlier_fingerprints(self, before: "Model | None") -> tuple[str, ...]:
+        """Returns those that earlier releases gave this same SQL. `before` is the stored model."""
+        if before and before.text_fingerprints == self.text_fingerprints:
+            return (*self.text_fingerprints, before.fingerprint)
+        return self.text_fingerprints
 
 
 @dataclass(frozen=True)

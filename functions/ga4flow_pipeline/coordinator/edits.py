@@ -15,7 +15,7 @@ def note_edits(state: State, before: Mapping[str, Model], catalog: ModelCatalog)
     """Updates the state for a new `catalog`, which replaces the models `before`."""
     for book in (state.built, state.approved_builds, state.waiting_builds):
         for name, model in catalog.models.items():
-            if book.get(name) in model.text_fingerprints:
+            if book.get(name) in model.earlier_fingerprints(before.get(name)):
                 book[name] = model.fingerprint
     fed_anew = {
         name

@@ -155,8 +155,9 @@ class Fingerprints:
         is_repeatable &= all(each.is_repeatable for each in slices)
         if is_repeatable or model.action.kind == "view":
             return digest(own, inputs), is_repeatable
-        # Any rebuild of it may change these columns, whatever was edited.
-        return model.fingerprint, False
+        # Any rebuild of it may change these columns, whatever was edited. Between rebuilds, one
+        # that replaces days changes only days that its readers then replace too.
+        return model.fingerprint, model.action.kind == "incremental"
 
 
 def _reads(sql: _Sql, upstream: Sequence[str], slices: list[Slice]) -> dict[str, Columns]:
