@@ -506,3 +506,17 @@ def test_passing_columns_on_takes_no_level_of_its_own(connection) -> None:
     sql = "SELECT a FROM (SELECT a, b FROM (SELECT id AS a, n AS b FROM d.t) WHERE b > 0)"
     analysis = analyze(only_statement(sql), catalog := TableCatalog(connection))
     assert Translation(analysis, catalog).scan(analysis.root.query).sql.count("SELECT") == 2
+
+
+def test_several_stored_windows_over_arrays_equal_zetasql(connection, engine: Engine) -> None:
+    sql = """SELECT id, [id, 1] AS pair,
+        LAG(id) OVER (PARTITION BY g ORDER BY id) AS earlier,
+        SUM(n) OVER (PARTITION BY b ORDER BY id) AS running,
+        FIRST_VALUE(list) OVER (ORDER BY id DESC) AS last_list, list
+        FROM (SELECT id, g, n, b, [id] AS list FROM d.t, UNNEST([1, 1]) GROUP BY id, g, n, b)"""
+    create = f"CREATE OR REPLACE TABLE d.windowed AS {sql}"
+    analysis = analyze(only_statement(create), catalog := TableCatalog(connection))
+    assert "MATERIALIZED" in "".join(statements.translate(Translation(analysis, catalog)))
+    engine.run(create)
+    stored = engine.query("SELECT * FROM d.windowed")
+    assert sorted(as_text(stored)) == sorted(as_text(evaluate(connection, sql)))

@@ -125,9 +125,8 @@ def analytic_scan(translation: Translation, node: TreeNode) -> Select:
     source = _Input(translation, input_scan, narrow=has_arrays)
     results = dict.fromkeys(deferred, "NULL")
     # A view keeps its window, since DuckDB can move a reader's filter below that and not the join.
-    is_joined = (
-        translation.analysis.kind in _WRITES and source.numbered is None and _has_only_totals(node)
-    )
+    is_write = translation.analysis.kind in _WRITES
+    is_joined = is_write and source.numbered is None and _has_only_totals(node)
     for group in node.function_group_list:
         window, partition = "", []
         if group.partition_by:
@@ -156,6 +155,8 @@ def analytic_scan(translation: Translation, node: TreeNode) -> Select:
     inputs = source.select(translation.columns(input_scan))
     if is_joined:
         return Select(items_of(columns), f"({_with_totals(inputs.sql, windows, partition)})")
+    if is_write and has_arrays and len(node.function_group_list) > 1:
+        return Select(items_of(columns), f"({_with_several_windows(inputs.sql, windows)})")
     return inputs.giving(items_of(columns, results))
 
 
@@ -167,6 +168,14 @@ def _with_windows(rows: str, windows: Mapping[str, str], over: str) -> str:
     """
     items = ", ".join([ROW_ID, *(f"{sql} AS {name}" for name, sql in windows.items())])
     return f"SELECT * FROM ({rows}) JOIN (SELECT {items} FROM ({over})) USING ({ROW_ID})"
+
+
+def _with_several_windows(rows: str, windows: Mapping[str, str]) -> str:
+    """Numbers and keeps the rows, which each of the windows would otherwise sort whole."""
+    kept = variable()
+    numbered = f"SELECT *, row_number() OVER () AS {ROW_ID} FROM ({rows})"
+    joined = _with_windows(f"FROM {kept}", windows, f"FROM {kept}")
+    return f"WITH {kept} AS MATERIALIZED ({numbered}) {joined}"
 
 
 def _has_only_totals(scan: TreeNode) -> bool:
