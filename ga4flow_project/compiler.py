@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from datetime import datetime
 from functools import cache, partial
 from pathlib import Path
@@ -28,6 +29,12 @@ _MOST_MEGABYTES = 1024
 _SECONDS = {"project": 30, "file": 5, "usual": 2}
 """Hosted Dataform allows a project 30 seconds. Timing each file takes a thread for each, so only a
 compilation that outlasts the usual time is done again that way."""
+
+
+def start_compiler() -> None:
+    """Lets Node.js load while other work goes on. If it cannot, the first compilation says why."""
+    with suppress(Ga4flowError, OSError):
+        _worker()
 
 
 def compile_as_requested(

@@ -30,6 +30,7 @@ from ga4flow_pipeline.days import describe_days
 from ga4flow_pipeline.errors import Ga4flowError
 from ga4flow_pipeline.messages import SWEEP_TAG
 from ga4flow_pipeline.shard import INTRADAY
+from ga4flow_project.compiler import start_compiler
 from ga4flow_project.locating import find_config
 
 _MOST_WARNINGS = 20
@@ -45,6 +46,7 @@ def run(
     config = find_config(config)
     if config:
         configured_property(config, property)  # fails before a warehouse is made
+    start_compiler()
     users: UserFiles = {}
     exports = read_exports(paths, note, users) if paths else []
     with Warehouse.open(path) as warehouse:
