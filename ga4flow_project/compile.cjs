@@ -7,6 +7,11 @@ const vm = require("node:vm");
 const { Request, Response, coreOf, ours } = require("./compile_core.cjs");
 const { ROOT, framesOf, scriptOf, sourcesOf } = require("./compile_sources.cjs");
 
+// Hosted Dataform allows a compilation 30 seconds.
+const PROJECT_SECONDS = 30;
+const FILE_SECONDS = 5;
+// Timing each file takes a thread for each, so only a compilation that outlasts this is done so.
+const USUAL_SECONDS = 2;
 // BigQuery's limit on the text of a query.
 const MOST_CHARACTERS = 1024000;
 const LONG_TEXT = 1000;
@@ -46,11 +51,10 @@ const refusingOthers = (helpers) =>
     },
   });
 
-/** Unless it `timesEachFile`, it gives up after the request's usual seconds and returns nothing. */
+/** Unless it `timesEachFile`, it gives up after USUAL_SECONDS and returns nothing. */
 function compile(request, timesEachFile) {
   // V8's optimised code dies with its context, so a usual compilation is over before that work pays.
   v8.setFlagsFromString(timesEachFile ? "--opt" : "--no-opt");
-  const { seconds } = request;
   const { texts, find } = sourcesOf(request);
   const core = request.isWholeFolder ? coreOf(request.folder) : ours;
   // A new context each time, since core and the includes keep state in globals.
@@ -62,10 +66,10 @@ function compile(request, timesEachFile) {
   let refusal;
   let isSlow = false;
 
-  function limited(most, work, refuse) {
+  function limited(seconds, work, refuse) {
     context.__work = work;
     try {
-      return callWork.runInContext(context, { timeout: most * 1000, displayErrors: false });
+      return callWork.runInContext(context, { timeout: seconds * 1000, displayErrors: false });
     } catch (error) {
       if (error?.code === "ERR_SCRIPT_EXECUTION_TIMEOUT") {
         isSlow = true;
@@ -79,10 +83,10 @@ function compile(request, timesEachFile) {
   function within(name, work) {
     if (refusal) throw new Error(refusal.message);
     const depth = busy.push(name);
-    const message = `Its JavaScript ran for over ${seconds.file} seconds. Look for a loop that never ends.`;
+    const message = `Its JavaScript ran for over ${FILE_SECONDS} seconds. Look for a loop that never ends.`;
     try {
       if (depth > 1 || !timesEachFile) return work();
-      return limited(seconds.file, work, () => ({ fileName: busy.at(-1), message }));
+      return limited(FILE_SECONDS, work, () => ({ fileName: busy.at(-1), message }));
     } finally {
       busy.length = depth - 1;
     }
@@ -175,8 +179,8 @@ function compile(request, timesEachFile) {
 
   let answer;
   try {
-    const message = `The project took over ${seconds.project} seconds to compile, which is Dataform's limit.`;
-    answer = limited(timesEachFile ? seconds.project : seconds.usual, run, () => ({ message }));
+    const message = `The project took over ${PROJECT_SECONDS} seconds to compile, which is Dataform's limit.`;
+    answer = limited(timesEachFile ? PROJECT_SECONDS : USUAL_SECONDS, run, () => ({ message }));
   } catch (error) {
     refusal ??= { message: String(error?.message ?? error) };
   }

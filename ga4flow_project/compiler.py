@@ -26,9 +26,6 @@ _MOST_SQL = 1_024_000
 """BigQuery's limit on the text of a query."""
 _MOST_OTHER = 16_000_000
 _MOST_MEGABYTES = 1024
-_SECONDS = {"project": 30, "file": 5, "usual": 2}
-"""Hosted Dataform allows a project 30 seconds. Timing each file takes a thread for each, so only a
-compilation that outlasts the usual time is done again that way."""
 
 
 def start_compiler() -> None:
@@ -78,7 +75,6 @@ def compile_project(
         "isWholeFolder": is_whole_folder,
         "now": now and now.timestamp() * 1000,
         "only": only and sorted(only),
-        "seconds": _SECONDS,
     }
     return _ask(request)
 

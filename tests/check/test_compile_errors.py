@@ -1,6 +1,5 @@
 import pytest
 
-from ga4flow_project import compiler
 from tests.pipeline import ga4flow
 
 TABLE = 'config { type: "table" }\n'
@@ -124,11 +123,10 @@ def test_broken_settings_are_named(tmp_path):
 
 
 @pytest.mark.slow
-def test_endless_javascript_is_stopped_once_and_named(tmp_path, monkeypatch):
-    monkeypatch.setattr(compiler, "_SECONDS", compiler._SECONDS | {"file": 1.5, "usual": 0.1})
+def test_endless_javascript_is_stopped_once_and_named(tmp_path):
     files = {f"definitions/{name}.sqlx": TABLE + "SELECT ${help.f()}" for name in "abcdefgh"}
     endless = {"includes/help.js": "module.exports = { f() { for (;;); } };"}
     assert findings(tmp_path, files | endless) == [
-        "definitions/a.sqlx: Its JavaScript ran for over 1.5 seconds. "
+        "definitions/a.sqlx: Its JavaScript ran for over 5 seconds. "
         "Look for a loop that never ends."
     ]
