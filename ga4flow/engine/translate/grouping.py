@@ -58,10 +58,8 @@ class _Input:
             return name
         peers = f"count(*) OVER ({window})"
         if self.numbered:
-            self._numbered_rows, peers = (
-                _with_windows(self._numbered_rows, {name: peers}, self.numbered),
-                name,
-            )
+            self._numbered_rows = _with_windows(self._numbered_rows, {name: peers}, self.numbered)
+            peers = name
         return self.add(f"CASE WHEN {peers} > 1 THEN {self.translation.expression(node)} END")
 
     def column(self, node: TreeNode) -> str:
