@@ -2,9 +2,13 @@
 
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
+from publicsuffixlist import PSLFILE
 
+from ga4flow.engine import Engine
+from ga4flow.local.warehouse import connect
 from ga4flow.report.lineage import shorten
 from ga4flow_pipeline.coordinator.settle import LONGEST_CAUSE
 from ga4flow_pipeline.coordinator.state import decode_state, encode_state
@@ -12,8 +16,9 @@ from ga4flow_pipeline.emails import mask_emails
 from tests.coordinator.cloud import days_ago
 from tests.coordinator.scenario import Scenario
 from tests.pipeline import add_model, event, ga4flow, write
-from tests.warehouse.fragments import evaluate
+from tests.warehouse.fragments import evaluate, fragment
 
+MASKING = 'maskEmails("text")'
 CASES = {
     "/unsubscribe/jane@example.com?x=1": "/unsubscribe/(email)?x=1",
     "?to=Jane.Doe+news@Mail.Example.co.uk&b=2": "?to=(email)&b=2",
@@ -28,6 +33,7 @@ CASES = {
     "j&#97;ne&#64;example&#46;com": "(email)",
     "12345@163.com": "(email)",
     "/img/logo@2x.png": "/img/logo@2x.png",
+    "/img/logo@2x.svg": "/img/logo@2x.svg",
     "node_modules/@dataform/core": "node_modules/@dataform/core",
     "@dataform/core@3.0.2": "@dataform/core@3.0.2",
     "/@jane.doe/posts": "/@jane.doe/posts",
@@ -41,8 +47,21 @@ def test_addresses_are_masked_and_their_likenesses_are_not():
 
 
 def test_the_tables_mask_the_same_cases():
-    found = evaluate("emails", 'maskEmails("text")', [{"text": text} for text in CASES])
+    found = evaluate("emails", MASKING, [{"text": text} for text in CASES])
     assert dict(zip(CASES, found, strict=True)) == CASES
+
+
+def test_the_tables_tell_each_file_type_from_each_top_level_domain():
+    rules = (line for line in Path(PSLFILE).read_text().splitlines() if line[:2] not in ("", "//"))
+    endings = sorted({rule.rpartition(".")[2] for rule in rules})
+    types = "avif css gif html jpeg jpg js json min min.js pdf png svg webp SVG JS"
+    files = [f"/app@1.2.{each}" for each in types.split()]
+    texts = ",".join([*files, *(f"jane@example.{each}" for each in endings)])
+    sql = f"SELECT {fragment('emails', MASKING)} FROM UNNEST(SPLIT(@texts)) AS text"
+    with connect() as connection:
+        found = [text for (text,) in Engine(connection).query(sql, (), {"texts": texts})]
+    assert sorted(text for text in found if not text.startswith("(email)")) == sorted(files)
+    assert len(found) > 1000
 
 
 def test_a_service_account_stays_since_a_refusal_is_fixed_with_it():

@@ -26,16 +26,19 @@ function wordOtherThan(words) {
 }
 
 const encoded = (codes) => `${PERCENT}(?:${codes})`;
-/** The letters of other alphabets, without the punctuation between them. */
-const FOREIGN = "\\x{c0}-\\x{1fff}\\x{3040}-\\x{d7ff}";
+/**
+ * A letter of another alphabet, without the punctuation between them. Its case counts, since
+ * the long s among them would otherwise make an ordinary s foreign, and logo@2x.svg an address.
+ */
+const FOREIGN = "(?-i:[\\x{c0}-\\x{1fff}\\x{3040}-\\x{d7ff}])";
 const CODES = "2[7bde]|[357][0-9]|[46][1-9a-f]|5[af]|7a|[89a-f][0-9a-f]";
 /** A letter, a digit, a byte beyond ASCII, or one of ' + - . _ */
 const ENCODED_CHARACTER = `${encoded(CODES)}|&#(?:x(?:${CODES})|4[35689]|5[0-7]|6[5-9]|[7-9][0-9]|1[0-2][0-9]);`;
 const ENCODED_LETTER = `${encoded("[46][1-9a-f]|[57][0-9a]|[89a-f][0-9a-f]")}|&#(?:x[4-7][0-9a-f]|6[5-9]|[7-9][0-9]|1[0-2][0-9]);`;
 
-const NAME = `(?:[a-z0-9._+'${FOREIGN}-]|${ENCODED_CHARACTER})+`;
-const DOMAIN = `(?:[a-z0-9.${FOREIGN}-]|${ENCODED_CHARACTER})+${anyForm(".")}`;
-const UNUSUAL_LETTER = `(?:[${FOREIGN}]|${ENCODED_LETTER})`;
+const NAME = `(?:[a-z0-9._+'-]|${FOREIGN}|${ENCODED_CHARACTER})+`;
+const DOMAIN = `(?:[a-z0-9.-]|${FOREIGN}|${ENCODED_CHARACTER})+${anyForm(".")}`;
+const UNUSUAL_LETTER = `(?:${FOREIGN}|${ENCODED_LETTER})`;
 const ANY_LETTER = `(?:[a-z]|${UNUSUAL_LETTER})`;
 const TOP_LEVEL = [
   "xn--[a-z0-9]+",
