@@ -28,7 +28,7 @@ def fill(template: str, *arguments: str, safe: bool = False) -> str:
     """Returns the template's expression, which is safe to embed in any other."""
     template, repeated = _prepared(template, safe)
     body = partial(substitute, template)
-    repeats = not all(_is_cheap(arguments[each]) for each in repeated)
+    repeats = not all(is_cheap(arguments[each]) for each in repeated)
     # DuckDB allows no subquery in the body of a lambda.
     return let(arguments, body) if repeats or "lambda" in template else body(arguments)
 
@@ -66,7 +66,7 @@ def let(
     inline: Callable[[str], bool] | None = None,
 ) -> str:
     """Returns `body` of the values, which it may repeat freely."""
-    names = [value if (inline or _is_cheap)(value) else variable() for value in values]
+    names = [value if (inline or is_cheap)(value) else variable() for value in values]
     bound = {name: value for name, value in zip(names, values, strict=True) if name != value}
     if not bound:
         return body(names)
@@ -137,7 +137,7 @@ def map_leaves(sql: str, type_: Type, kind: str, value: Callable[[str], str]) ->
     return value(sql)
 
 
-def _is_cheap(sql: str) -> bool:
+def is_cheap(sql: str) -> bool:
     # Constants stay in place so that DuckDB can fold them, and skip row groups by them.
     return bool(_COLUMN_OR_FIELD.fullmatch(sql)) or (
         len(sql) <= _LONGEST_REPEATED_CONSTANT and is_constant(sql)

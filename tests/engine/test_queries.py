@@ -131,6 +131,15 @@ LIST_SUBQUERIES = [
     "ORDER BY e)",
     "ARRAY(SELECT f FROM (SELECT e + 1 AS f FROM UNNEST(a) AS e ORDER BY e DESC LIMIT 2) "
     "WHERE f > 2 ORDER BY f)",
+    "ARRAY(SELECT AS STRUCT g, g * f AS h, o FROM (SELECT *, f + f AS g FROM (SELECT e + n AS f, o "
+    "FROM UNNEST(a) AS e WITH OFFSET AS o WHERE e > 1)) ORDER BY g DESC, o)",
+    "ARRAY(SELECT AS STRUCT f, -f AS g FROM (SELECT e + 1 AS f, o FROM UNNEST(a) AS e "
+    "WITH OFFSET AS o) ORDER BY o)",
+    "(SELECT n), (SELECT 1), (SELECT AS STRUCT n + 1 AS m, s), ARRAY(SELECT id), n IN (SELECT id)",
+    "(SELECT AS STRUCT r.* REPLACE (id AS n) FROM (SELECT IF(b, STRUCT(n, s), NULL) AS r))",
+    "(SELECT m * m FROM (SELECT n + 1 AS m)), IF(n = 0, NULL, (SELECT DIV(6, n)))",
+    "(SELECT m FROM (SELECT n AS m) WHERE m > 2), (SELECT n LIMIT 0), EXISTS(SELECT n LIMIT 0)",
+    "ARRAY(SELECT (SELECT AS STRUCT e, id) FROM UNNEST(a) AS e WITH OFFSET AS o ORDER BY o)",
 ]
 
 GENERAL_SUBQUERIES = [
@@ -143,6 +152,7 @@ GENERAL_SUBQUERIES = [
     "ARRAY(SELECT e FROM UNNEST(a) AS e WHERE e IN (SELECT id FROM d.u))",
     "(SELECT label FROM d.u WHERE u.id = t.n ORDER BY label LIMIT 1)",
     "(SELECT MAX(r) FROM (SELECT RANK() OVER (PARTITION BY n ORDER BY e) AS r FROM UNNEST(a) e))",
+    "ARRAY(SELECT f * f FROM (SELECT e + 1 AS f FROM UNNEST(a) AS e) WHERE f > 2 ORDER BY f)",
     "(WITH w AS (SELECT 1 AS m) SELECT m + n FROM w)",
     "n IN (SELECT id FROM d.u), n NOT IN (SELECT id FROM d.u WHERE id > 0)",
     "n IN (SELECT id FROM d.u WHERE false), x IN (SELECT x FROM d.u)",
@@ -340,6 +350,12 @@ def test_any_value_is_null_only_when_every_row_is(engine: Engine) -> None:
 def test_subquery_over_unnest_needs_no_join(connection, expression: str) -> None:
     tree = nodes(connection, f"SELECT {expression} FROM d.t")
     assert {array_subqueries.fits(n) for n in tree if n.node_kind == "SubqueryExpr"} == {True}
+
+
+def test_a_row_that_a_subquery_drops_causes_no_error(engine: Engine) -> None:
+    rows = "(SELECT e, DIV(14, e) AS f FROM UNNEST(a) AS e)"
+    sql = f"SELECT ARRAY(SELECT f * f FROM {rows} WHERE e != 0) FROM d.t WHERE id = 6"
+    assert list(engine.query(sql)) == [([4],)]
 
 
 def test_every_construct_has_a_case(connection) -> None:

@@ -1,6 +1,7 @@
 """Translates a subquery over one UNNEST into list functions.
 
 DuckDB runs a correlated subquery as a join on the whole array, which is some 50 times slower.
+One with no FROM, such as (SELECT AS STRUCT ...), counts as being over an array of one element.
 """
 
 from __future__ import annotations
@@ -10,8 +11,8 @@ from typing import TYPE_CHECKING
 
 from ga4flow.engine.errors import TWO_ROWS
 from ga4flow.engine.functions.comparisons import in_array, sort_key
-from ga4flow.engine.parse.tree import TreeNode
-from ga4flow.engine.templates import field, fill, or_empty, variable
+from ga4flow.engine.parse.tree import Column, TreeNode
+from ga4flow.engine.templates import field, fill, is_cheap, or_empty, variable
 from ga4flow.engine.translate import look_ups
 from ga4flow.engine.translate.select import row_count, sort_key_of
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from ga4flow.engine.translate.translation import Translation
 
 _STEPS = ("FilterScan", "LimitOffsetScan", "OrderByScan", "ProjectScan")
+_ONE_ROW = "[true]"
 _LONGEST_ARRAY = 2**32
 
 
@@ -44,6 +46,8 @@ def translate(translation: Translation, subquery: TreeNode) -> str:
 def _translate(translation: Translation, subquery: TreeNode) -> str:
     source, *steps = _scans(subquery.subquery)
     row = variable()
+    if source.node_kind == "SingleRowScan":
+        return _result(translation, subquery, steps, _ONE_ROW, row)
     rows = translation.expression(source.array_expr_list[0])
     element = source.element_column_list[0]
     translation.substitutes[element.id] = row
@@ -69,16 +73,27 @@ def _translate(translation: Translation, subquery: TreeNode) -> str:
         value, at = translation.column(subquery.subquery.column_list[0]), variable()
         found = f"invoke(lambda {row}: {value}, list_extract({rows}, {at}))"
         return f"invoke(lambda {at}: CASE WHEN {at} IS NOT NULL THEN {found} END, {place})"
+    return _result(translation, subquery, steps, rows, row)
 
-    at_most_one = False
+
+def _result(
+    translation: Translation, subquery: TreeNode, steps: list[TreeNode], rows: str, row: str
+) -> str:
+    """Returns the subquery's value, given its source as a list and the name of one element."""
+    at_most_one, uses = rows == _ONE_ROW, _uses_in_projections(steps)
     for step in steps:
         rows = _apply(translation, step, rows, row)
+        if any(not is_cheap(translation.column(each)) for each in _repeated(step, uses)):
+            rows = _computed(translation, step, rows, row)
         at_most_one |= step.node_kind == "LimitOffsetScan" and row_count(step.limit) <= 1
 
     if subquery.subquery_type == "EXISTS":
         return f"coalesce(len({rows}) > 0, false)"
     result = subquery.subquery.column_list[0]
-    if (value := translation.column(result)) != row:
+    value = translation.column(result)
+    if rows == _ONE_ROW and subquery.subquery_type == "SCALAR":
+        return value
+    if value != row:
         rows = f"list_transform({rows}, lambda {row}: {value})"
     if subquery.subquery_type == "ARRAY":
         return or_empty(rows)
@@ -114,6 +129,19 @@ def _apply(translation: Translation, step: TreeNode, rows: str, row: str) -> str
     return rows
 
 
+def _computed(translation: Translation, step: TreeNode, rows: str, row: str) -> str:
+    """Returns rows that hold the step's columns.
+
+    A column that is put off is written out at each use, which must not multiply from step to step.
+    """
+    columns = {each.id: each for each in translation.columns(step)}
+    # An offset that only repeated the array's own order has no value, and nothing reads it.
+    held = [each for each in columns.values() if each.id in translation.substitutes]
+    members = ", ".join(f"{each.sql} := {translation.column(each)}" for each in held)
+    translation.substitutes.update({each.id: field(row, each.sql) for each in held})
+    return f"list_transform({rows}, lambda {row}: struct_pack({members}))"
+
+
 def _scans(scan: TreeNode) -> list[TreeNode]:
     """Returns a chain of steps in the order that they apply, after the scan that feeds it."""
     chain = [scan]
@@ -124,16 +152,29 @@ def _scans(scan: TreeNode) -> list[TreeNode]:
 
 def _is_pipeline(scan: TreeNode) -> bool:
     source, *steps = _scans(scan)
-    if source.node_kind != "ArrayScan" or source.input_scan:
+    is_unnest = source.node_kind == "ArrayScan" and not source.input_scan
+    if not (is_unnest or source.node_kind == "SingleRowScan"):
         return False
-    # Computed columns are written out at each use, which must not multiply from step to step.
-    references = _references([step for step in steps if step.node_kind == "ProjectScan"])
-    return all(
-        references[computed.column.id] <= 1 and not computed.is_volatile
-        for step in steps
-        if step.node_kind == "ProjectScan"
-        for computed in step.expr_list
-    )
+    uses, is_computed = _uses_in_projections(steps), False
+    for step in steps:
+        if step.node_kind == "ProjectScan":
+            if any(each.is_volatile for each in step.expr_list):
+                return False
+            is_computed |= bool(_repeated(step, uses))
+        elif is_computed and step.node_kind != "OrderByScan":
+            # It might drop the very rows for which computing the column fails.
+            return False
+    return True
+
+
+def _repeated(step: TreeNode, uses: Counter[int]) -> list[Column]:
+    """Returns the columns that the step computes, and that later projections use several times."""
+    computed = step.expr_list if step.node_kind == "ProjectScan" else ()
+    return [each.column for each in computed if uses[each.column.id] > 1]
+
+
+def _uses_in_projections(steps: list[TreeNode]) -> Counter[int]:
+    return _references([step for step in steps if step.node_kind == "ProjectScan"])
 
 
 def _references(steps: list[TreeNode]) -> Counter[int]:
