@@ -121,8 +121,12 @@ CASES = [
     ),
     *each("REGEXP_REPLACE(str, regex, {})", ["'-'", r"r'<\0\\>'"]),
     r"REGEXP_REPLACE(str, '(a)(b)?', r'\2\1')",
+    *each(
+        f"REGEXP_REPLACE(str, '(a)(b)?|{'x' * 1000}', {{}})", [r"r'\2\1'", "IF(flag, '-', NULL)"]
+    ),
     *(together(f"{{}}({x})", ["MD5", "SHA1", "SHA256"]) for x in ["str", "bytes"]),
     "(TO_HEX(bytes), TO_BASE64(bytes))",
+    "SAFE_CAST('0x' || digits AS INT64)",
     together("{}TO_HEX({}(str))", ["", "SAFE."], ["MD5", "SHA1", "SHA256", "SAFE.MD5"]),
     together("str {} (NULL, 'a%')", ["LIKE ANY", "NOT LIKE ALL"]),
     together("str {} (str2, '%b')", ["LIKE ANY", "LIKE ALL", "NOT LIKE ANY", "NOT LIKE ALL"]),

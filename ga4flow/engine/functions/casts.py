@@ -114,6 +114,9 @@ CASTS: dict[tuple[str, str], str | Callable[[str, bool], str]] = {
     ),
     ("STRING", "INT64"): _parsed(
         "INT64",
+        # A hash comes as plain hexadecimal, which DuckDB reads alike, and without a pattern.
+        "CASE WHEN starts_with($0, '0x') AND NOT contains($0, '_') "
+        "THEN TRY_CAST($0 AS BIGINT) END, "
         rf"CASE WHEN regexp_full_match($0, '{_SPACE}[+-]?\d+{_SPACE}') THEN TRY_CAST($0 AS BIGINT) "
         f"WHEN regexp_full_match($0, '{_HEX}[0-9a-fA-F]+{_SPACE}') "
         f"THEN TRY_CAST({_HEX_VALUE.format('HUGEINT')} * {_HEX_SIGN} AS BIGINT) END",

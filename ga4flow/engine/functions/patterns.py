@@ -16,6 +16,22 @@ _LIKE = (
     r"CASE WHEN $0 IS NOT NULL AND (length($1) - length(rtrim($1, '\'))) % 2 = 1 "
     r"THEN FAIL{'LIKE pattern ends with a backslash'} ELSE $0 LIKE $1 ESCAPE '\' END"
 )
+_LONG_PATTERN = 1000
+
+
+def replacing(text: str, pattern: str, replacement: str) -> str:
+    """Returns REGEXP_REPLACE for a pattern that is slow to compile.
+
+    DuckDB compiles one while it plans, only to check a replacement that it sees to be constant.
+    """
+    hidden = f"CASE WHEN true THEN {replacement} ELSE error('') END"
+    return f"regexp_replace({text}, {pattern}, {hidden}, 'g')"
+
+
+def _regexp_replace(call: Call) -> str:
+    if len(call.literal(1) or "") > _LONG_PATTERN:
+        return replacing(*call.arguments)
+    return call.fill("regexp_replace($0, $1, $2, 'g')")
 
 
 def _matches(call: Call, text: str, position: int) -> str:
@@ -118,7 +134,7 @@ RULES: dict[str, Rule] = {
     "regexp_contains(STRING, STRING)": "regexp_matches($0, $1)",
     "regexp_extract(STRING, STRING)": or_by_zetasql(_regexp_extract),
     "regexp_extract_all(STRING, STRING)": or_by_zetasql(_regexp_extract_all),
-    "regexp_replace(STRING, STRING, STRING)": "regexp_replace($0, $1, $2, 'g')",
+    "regexp_replace(STRING, STRING, STRING)": _regexp_replace,
     **all_by_zetasql(
         "regexp_extract(STRING, STRING, INT64, ...)",
         "regexp_instr(STRING, STRING)",

@@ -11,6 +11,7 @@ from ga4flow.engine.functions import udfs
 from ga4flow.engine.functions.calls import Call, Rule, all_by_zetasql, by_zetasql, or_by_zetasql
 from ga4flow.engine.functions.casts import cast
 from ga4flow.engine.functions.comparisons import ANY_TRUE
+from ga4flow.engine.functions.patterns import replacing
 from ga4flow.engine.quoting import string
 from ga4flow.engine.templates import field, fill, let, map_array
 from ga4flow.engine.types import Type
@@ -29,9 +30,11 @@ _START = (
 # own form, and a few characters turn into two or three.
 _CASED = r"\p{Lu}\p{Ll}\p{Lt}\x{AA}\x{BA}\x{2160}-\x{217F}\x{24B6}-\x{24E9}"
 _CASE_IGNORABLE = r"\p{Mn}\p{Me}\p{Cf}\p{Lm}\p{Sk}''.:\x{B7}\x{2018}\x{2019}"
-_FINAL_SIGMA = (
-    rf"regexp_replace(text, '([{_CASED}][{_CASE_IGNORABLE}]*)\x{{3A3}}([{_CASE_IGNORABLE}]*"
-    rf"(?:[^{_CASED}{_CASE_IGNORABLE}]|$))', '\1' || chr(962) || '\2', 'g')"
+_FINAL_SIGMA = replacing(
+    "text",
+    rf"'([{_CASED}][{_CASE_IGNORABLE}]*)\x{{3A3}}([{_CASE_IGNORABLE}]*"
+    rf"(?:[^{_CASED}{_CASE_IGNORABLE}]|$))'",
+    r"'\1ς\2'",
 )
 # That pattern takes milliseconds to compile. In a list's lambda, it waits until a row needs it.
 _LOWER = (

@@ -26,8 +26,10 @@ from ga4flow.engine.types import Type
 Batch = list[tuple[Any, ...]]
 
 # Global, so that they also hold for each query's own connection.
+# On statements as long as the models', those optimizers take more time than they save.
 _SETTINGS = """
     SET GLOBAL autoinstall_known_extensions = false;
+    SET GLOBAL disabled_optimizers = 'common_subplan,projection_placement,projection_pullup';
     SET GLOBAL TimeZone = 'UTC'; RESET SESSION TimeZone;
     SET GLOBAL Calendar = 'gregorian'; RESET SESSION Calendar;
 """
