@@ -27,11 +27,15 @@ from ga4flow_pipeline.errors import Ga4flowError
 from ga4flow_pipeline.services import Conflict
 
 FORMAT = 1
-# A table's last row group is compressed again whenever a day is added to it, so it is kept small.
-_ROW_GROUP = 16_384
+# Small, since a checkpoint compresses rows again: each table's last group, and the few that lie
+# between two part-filled ones. A file may hold groups of several sizes.
+_ROW_GROUP = 8192
 _LONG_AGO = datetime.fromtimestamp(0, UTC)
 _LEAST_MEMORY = 3 * 2**29
 _MEMORY_PER_ROW = 400
+# DuckDB tells its limit to a tenth of a GiB, and is slow to take a new one.
+_MEMORY_STEP = 2**27
+_MEMORY_LIMIT = "parse_formatted_bytes(current_setting('memory_limit'))"
 
 _SETTINGS: dict[str, Any] = {"autoinstall_known_extensions": False, "temp_directory": ""}
 _DAMAGE = re.compile("Corrupt (database|WAL) file|^Serialization Error")
@@ -145,8 +149,8 @@ class Warehouse:
             connection.execute(f"SET preserve_insertion_order = {read_only}")
             # A checkpoint compresses the end of every table again, so they are few.
             connection.execute("SET checkpoint_threshold = '256 MiB'")
-            own_limit = "SELECT parse_formatted_bytes(current_setting('memory_limit'))"
-            warehouse = cls(path, connection, connection.execute(own_limit).fetchall()[0][0])
+            ((own_limit,),) = connection.execute(f"SELECT {_MEMORY_LIMIT}").fetchall()
+            warehouse = cls(path, connection, own_limit)
             warehouse._check_format(may_create=create and not read_only)
             if not read_only:
                 warehouse._record_layouts()
@@ -160,13 +164,14 @@ class Warehouse:
         Left alone, DuckDB caches all that it touches, up to most of the machine's memory.
         """
         # Without the filter, DuckDB would first build its own system views.
-        ((rows,),) = self.rows(
-            """SELECT coalesce(max(estimated_size), 0) FROM duckdb_tables()
+        ((rows, limit),) = self.look_up(
+            f"""SELECT coalesce(max(estimated_size), 0), {_MEMORY_LIMIT} FROM duckdb_tables()
             WHERE database_name != 'system'"""
         )
-        needed = _LEAST_MEMORY + _MEMORY_PER_ROW * rows
-        with suppress(duckdb.OutOfMemoryException):  # more than that is in use already
-            self.rows(f"SET memory_limit = '{min(needed, self.most_memory)} bytes'")
+        needed = min(_LEAST_MEMORY + _MEMORY_PER_ROW * rows, self.most_memory)
+        if abs(needed - limit) > _MEMORY_STEP:
+            with suppress(duckdb.OutOfMemoryException):  # more than that is in use already
+                self.rows(f"SET memory_limit = '{needed} bytes'")
 
     def atomically(self, work: Callable[[], T]) -> T:
         """Returns `work()`, done in one transaction, and done again if it needs more memory."""

@@ -62,6 +62,14 @@ def test_a_statement_that_fails_at_our_own_limit_gets_the_memory(tmp_path):
         assert list(engine.query("SELECT n FROM d.t ORDER BY n")) == [(0,), (1,), (2_000_000,)]
 
 
+def test_the_next_run_has_our_own_limit_again(tmp_path):
+    with Warehouse.open(tmp_path / "w.duckdb") as warehouse:
+        for change in ("RESET memory_limit", "SET memory_limit = '1 GiB'"):
+            warehouse.rows(change)
+            warehouse.fit_memory()
+            assert warehouse.rows("SELECT current_setting('memory_limit')") == [("1.5 GiB",)]
+
+
 def test_work_is_done_again_although_work_beside_it_has_lifted_the_limit():
     errors = [duckdb.OutOfMemoryException("Out of Memory Error: could not allocate block")]
 
