@@ -13,23 +13,31 @@ const safeText = (text, length = LONGEST_TEXT) => `LEFT(${maskEmails(text)}, ${l
 const safeUrl = (url) => safeText(`REGEXP_REPLACE(NULLIF(${url}, ''), '^([^/?#]*//)[^/?#]*@', ${quote("\\1")})`);
 
 const PAGE = ["page_host", "page_path", "page_title"];
+const STREAM = ["stream_id", "platform"];
+/** A server's events can carry any text in these. */
 const DEVICE_AND_PLACE = {
-  stream_id: "stream_id",
-  platform: "platform",
-  device_category: maskEmails("device.category"),
-  operating_system: maskEmails("device.operating_system"),
-  browser: maskEmails("COALESCE(device.web_info.browser, device.browser)"),
-  language: maskEmails("device.language"),
-  country: maskEmails("geo.country"),
-  region: maskEmails("geo.region"),
-  city: maskEmails("geo.city"),
-  app_version: maskEmails("app_info.version"),
+  device_category: "device.category",
+  operating_system: "device.operating_system",
+  browser: "COALESCE(device.web_info.browser, device.browser)",
+  language: "device.language",
+  country: "geo.country",
+  region: "geo.region",
+  city: "geo.city",
+  app_version: "app_info.version",
 };
+
+/** A value of deviceAndPlace without email addresses. Only one event of each session needs that. */
+const safeDeviceAndPlace = (value) =>
+  struct([
+    ...STREAM.map((name) => [name, `${value}.${name}`]),
+    ...Object.keys(DEVICE_AND_PLACE).map((name) => [name, maskEmails(`${value}.${name}`)]),
+  ]);
 
 module.exports = {
   safeText,
   safeUrl,
-  deviceAndPlace: struct(Object.entries(DEVICE_AND_PLACE)),
+  safeDeviceAndPlace,
+  deviceAndPlace: struct([...STREAM.map((name) => [name, name]), ...Object.entries(DEVICE_AND_PLACE)]),
   pageHasEmail: hasEmail(`ARRAY_TO_STRING([page_location, ${PAGE.join(", ")}], ' ')`),
   pageIsTooLong: PAGE.map((text) => `LENGTH(${text}) > ${LONGEST_TEXT}`).join(" OR "),
   /** search_term in lower case and Unicode's compatibility form, with single spaces between its words. */
