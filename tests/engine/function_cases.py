@@ -125,6 +125,7 @@ CASES = [
         f"REGEXP_REPLACE(str, '(a)(b)?|{'x' * 1000}', {{}})", [r"r'\2\1'", "IF(flag, '-', NULL)"]
     ),
     *(together(f"{{}}({x})", ["MD5", "SHA1", "SHA256"]) for x in ["str", "bytes"]),
+    f"(SAFE.LOWER(str), SAFE.REGEXP_REPLACE(str, 'a|{'x' * 1000}', '-'))",
     "(TO_HEX(bytes), TO_BASE64(bytes))",
     "SAFE_CAST('0x' || digits AS INT64)",
     together("{}TO_HEX({}(str))", ["", "SAFE."], ["MD5", "SHA1", "SHA256", "SAFE.MD5"]),

@@ -19,18 +19,21 @@ _LIKE = (
 _LONG_PATTERN = 1000
 
 
-def replacing(text: str, pattern: str, replacement: str) -> str:
+def replacing(text: str, pattern: str, replacement: str, varying: str) -> str:
     """Returns REGEXP_REPLACE for a pattern that is slow to compile.
 
     DuckDB compiles one while it plans, only to check a replacement that it sees to be constant.
+    So the replacement is hidden behind `varying`: any text that is no constant. It is never used.
     """
-    hidden = f"CASE WHEN true THEN {replacement} ELSE error('') END"
+    hidden = f"CASE WHEN true THEN {replacement} ELSE {varying} END"
     return f"regexp_replace({text}, {pattern}, {hidden}, 'g')"
 
 
 def _regexp_replace(call: Call) -> str:
-    if len(call.literal(1) or "") > _LONG_PATTERN:
-        return replacing(*call.arguments)
+    # A SAFE call becomes DuckDB's TRY, which allows no error() within it.
+    if len(call.literal(1) or "") > _LONG_PATTERN and not call.safe:
+        text, pattern, replacement = call.arguments
+        return replacing(text, pattern, replacement, varying="error('')")
     return call.fill("regexp_replace($0, $1, $2, 'g')")
 
 

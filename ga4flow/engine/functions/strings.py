@@ -35,6 +35,7 @@ _FINAL_SIGMA = replacing(
     rf"'([{_CASED}][{_CASE_IGNORABLE}]*)\x{{3A3}}([{_CASE_IGNORABLE}]*"
     rf"(?:[^{_CASED}{_CASE_IGNORABLE}]|$))'",
     r"'\1ς\2'",
+    varying="text",
 )
 # That pattern takes milliseconds to compile. In a list's lambda, it waits until a row needs it.
 _LOWER = (

@@ -19,7 +19,8 @@ from ga4flow.engine.translate.select import row_count, sort_key_of
 if TYPE_CHECKING:
     from ga4flow.engine.translate.translation import Translation
 
-_STEPS = ("FilterScan", "LimitOffsetScan", "OrderByScan", "ProjectScan")
+_DROPPING = ("FilterScan", "LimitOffsetScan")
+_STEPS = (*_DROPPING, "OrderByScan", "ProjectScan")
 _ONE_ROW = "[true]"
 _LONGEST_ARRAY = 2**32
 
@@ -80,7 +81,11 @@ def _result(
     translation: Translation, subquery: TreeNode, steps: list[TreeNode], rows: str, row: str
 ) -> str:
     """Returns the subquery's value, given its source as a list and the name of one element."""
-    at_most_one, uses = rows == _ONE_ROW, _uses_in_projections(steps)
+    # EXISTS needs no step that keeps every row, and so must not fail in one.
+    while subquery.subquery_type == "EXISTS" and steps and steps[-1].node_kind not in _DROPPING:
+        steps = steps[:-1]
+    has_no_from = _scans(subquery.subquery)[0].node_kind == "SingleRowScan"
+    at_most_one, uses = has_no_from, _uses_in_projections(steps)
     for step in steps:
         rows = _apply(translation, step, rows, row)
         if any(not is_cheap(translation.column(each)) for each in _repeated(step, uses)):
@@ -91,7 +96,7 @@ def _result(
         return f"coalesce(len({rows}) > 0, false)"
     result = subquery.subquery.column_list[0]
     value = translation.column(result)
-    if rows == _ONE_ROW and subquery.subquery_type == "SCALAR":
+    if has_no_from and rows == _ONE_ROW and subquery.subquery_type == "SCALAR":
         return value
     if value != row:
         rows = f"list_transform({rows}, lambda {row}: {value})"
@@ -161,7 +166,7 @@ def _is_pipeline(scan: TreeNode) -> bool:
             if any(each.is_volatile for each in step.expr_list):
                 return False
             is_computed |= bool(_repeated(step, uses))
-        elif is_computed and step.node_kind != "OrderByScan":
+        elif is_computed and step.node_kind in _DROPPING:
             # It might drop the very rows for which computing the column fails.
             return False
     return True
