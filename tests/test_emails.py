@@ -28,6 +28,7 @@ CASES = {
     "a@example.com,b@example.org%20c%40example.net": "(email),(email)%20(email)",
     "Ask o'neil@example.com.": "Ask (email).",
     "jürgen@müller.de": "(email)",
+    "ab\u00b5@example.com \u2d00@example.com": "(email) (email)",
     "j%C3%BCrgen%40m%C3%BCller.de": "(email)",
     "?to=%6A%61%6E%65%40%65%78%2E%63%6F%6D": "?to=(email)",
     "j&#97;ne&#64;example&#46;com": "(email)",

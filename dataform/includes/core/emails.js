@@ -30,7 +30,7 @@ const encoded = (codes) => `${PERCENT}(?:${codes})`;
  * A letter of another alphabet, without the punctuation between them. Its case counts, since
  * the long s among them would otherwise make an ordinary s foreign, and logo@2x.svg an address.
  */
-const FOREIGN = "(?-i:[\\x{c0}-\\x{1fff}\\x{3040}-\\x{d7ff}])";
+const FOREIGN = "(?-i:[\\x{b5}\\x{c0}-\\x{1fff}\\x{2126}\\x{212b}\\x{2c60}-\\x{2d2d}\\x{3040}-\\x{d7ff}])";
 const CODES = "2[7bde]|[357][0-9]|[46][1-9a-f]|5[af]|7a|[89a-f][0-9a-f]";
 /** A letter, a digit, a byte beyond ASCII, or one of ' + - . _ */
 const ENCODED_CHARACTER = `${encoded(CODES)}|&#(?:x(?:${CODES})|4[35689]|5[0-7]|6[5-9]|[7-9][0-9]|1[0-2][0-9]);`;
