@@ -1,5 +1,6 @@
 """The commands and their options. Each imports its work when it runs, so that --help is quick."""
 
+import atexit
 import gc
 import io
 import signal
@@ -92,7 +93,9 @@ def main() -> None:
 
     delete_abandoned()
     # The analysed models are millions of objects that last, which each full collection would walk.
+    # So would the last one, as Python exits.
     gc.set_threshold(50_000, 20, 20)
+    atexit.register(gc.freeze)
     # Results hold any language, whatever a redirect's default encoding is.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
