@@ -11,6 +11,7 @@ from pathlib import Path
 
 from ga4flow.check.trigger_rules import untagged
 from ga4flow.existing.stored import keep_off_projects, stored_projects
+from ga4flow.local.dataform import SMALL_DAY_ROWS
 from ga4flow.local.files.export_files import UserFiles
 from ga4flow.local.files.exports import Export, read_exports
 from ga4flow.local.query import query_property
@@ -49,7 +50,8 @@ def run(
     start_compiler()
     users: UserFiles = {}
     exports = read_exports(paths, note, users) if paths else []
-    with Warehouse.open(path) as warehouse:
+    has_large_days = any(export.rows > SMALL_DAY_ROWS for export in exports)
+    with Warehouse.open(path, for_large_days=has_large_days) as warehouse:
         prefixes = {export.prefix for export in exports}
         intraday = next((kind for kind, prefix in INTRADAY.items() if prefix in prefixes), None)
         runtime = runtime_for(warehouse, config, property, intraday)

@@ -30,6 +30,8 @@ FORMAT = 1
 # Small, since a checkpoint compresses rows again: each table's last group, and the few that lie
 # between two part-filled ones. A file may hold groups of several sizes.
 _ROW_GROUP = 8192
+# A large day has few part-filled groups, and each group costs a little for each column.
+_ROW_GROUP_OF_LARGE_DAYS = 16_384
 _LONG_AGO = datetime.fromtimestamp(0, UTC)
 _LEAST_MEMORY = 3 * 2**29
 _MEMORY_PER_ROW = 400
@@ -74,10 +76,15 @@ def connect() -> Iterator[duckdb.DuckDBPyConnection]:
 
 
 def _attach(
-    connection: duckdb.DuckDBPyConnection, path: Path, *, is_new: bool, read_only: bool
+    connection: duckdb.DuckDBPyConnection,
+    path: Path,
+    row_group: int,
+    *,
+    is_new: bool,
+    read_only: bool,
 ) -> None:
     target, mode = str(path.resolve()), ", READ_ONLY" if read_only else ""
-    options = f"TYPE duckdb, ROW_GROUP_SIZE {_ROW_GROUP}{mode}"
+    options = f"TYPE duckdb, ROW_GROUP_SIZE {row_group}{mode}"
     try:
         connection.execute(f"ATTACH {string(target)} AS _warehouse ({options})")
     except duckdb.Error as error:
@@ -132,7 +139,14 @@ class Warehouse:
 
     @classmethod
     @contextmanager
-    def open(cls, path: Path, *, create: bool = True, read_only: bool = False) -> Iterator[Self]:
+    def open(
+        cls,
+        path: Path,
+        *,
+        create: bool = True,
+        read_only: bool = False,
+        for_large_days: bool = False,
+    ) -> Iterator[Self]:
         is_new = not (path.exists() and path.stat().st_size)
         if is_new:
             if not create or read_only:
@@ -143,7 +157,8 @@ class Warehouse:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.unlink(missing_ok=True)  # an empty file, as mktemp leaves, is no database
         with _naming_faults(path), connect() as connection:
-            _attach(connection, path, is_new=is_new, read_only=read_only)
+            row_group = _ROW_GROUP_OF_LARGE_DAYS if for_large_days else _ROW_GROUP
+            _attach(connection, path, row_group, is_new=is_new, read_only=read_only)
             connection.execute("USE _warehouse")
             # BigQuery keeps no order either. Keeping it leaves part-filled row groups to rewrite.
             connection.execute(f"SET preserve_insertion_order = {read_only}")

@@ -47,7 +47,9 @@ def shards(*paths):
     """Returns each day's rows, with the type of every value."""
     exports = read_exports(paths, lambda note: pytest.fail(note))
     with connect() as connection:
-        return {e.day: typed(connection.sql(e.query).to_arrow_table()) for e in exports}
+        rows = [typed(connection.sql(export.query).to_arrow_table()) for export in exports]
+    assert [export.rows for export in exports] == [len(each) for each in rows]
+    return {export.day: each for export, each in zip(exports, rows, strict=True)}
 
 
 def typed(table):

@@ -83,15 +83,15 @@ def test_stored_days_get_new_columns_and_stronger_cleaning_with_one_approval(pro
         assert pipeline.rows("SELECT SUM(revenue_usd) FROM channels_daily") == [(1.99,)]
 
 
-def test_a_table_with_larger_row_groups_takes_more_rows(tmp_path, monkeypatch):
+def test_a_table_with_larger_row_groups_takes_more_rows(tmp_path):
     path = tmp_path / "w.duckdb"
-    with monkeypatch.context() as earlier:
-        earlier.setattr("ga4flow.local.warehouse._ROW_GROUP", 16_384)
-        with Warehouse.open(path) as warehouse:
-            warehouse.rows("CREATE TABLE t AS SELECT n, [n] AS list FROM range(30000) AS r(n)")
+    with Warehouse.open(path, for_large_days=True) as warehouse:
+        warehouse.rows("CREATE TABLE t AS SELECT n, [n] AS list FROM range(30000) AS r(n)")
+        assert warehouse.rows("SELECT max(count) FROM pragma_storage_info('t')") == [(16_384,)]
     with Warehouse.open(path) as warehouse:
         warehouse.rows("INSERT INTO t SELECT n, [n] FROM range(30000, 35000) AS r(n)")
         warehouse.rows("DELETE FROM t WHERE n BETWEEN 9000 AND 26000")
-    with Warehouse.open(path) as warehouse:
-        kept = [*range(9000), *range(26_001, 35_000)]
+    with Warehouse.open(path, for_large_days=True) as warehouse:
+        warehouse.rows("INSERT INTO t VALUES (35000, [35000]); CHECKPOINT")
+        kept = [*range(9000), *range(26_001, 35_001)]
         assert warehouse.rows("FROM t ORDER BY n") == [(n, [n]) for n in kept]

@@ -42,6 +42,8 @@ class Export:
     prefix: str = DAILY
     share: float = 1
     """Of the day's users. It is less in a sample from `ga4flow pull`."""
+    rows: int = 0
+    """As counted in its file, if it came from one."""
 
     @property
     def table(self) -> str:
@@ -110,6 +112,7 @@ def _joined(pieces: Sequence[Export]) -> Export:
         query=f"FROM ({union})",
         label=with_parts(first.label, len(pieces)),
         is_whole_file=all(each.is_whole_file for each in pieces),
+        rows=sum(each.rows for each in pieces),
     )
 
 
@@ -215,7 +218,8 @@ def _split_by_day(
             )
         if others:
             note(f"{source.label}: {others:,} rows have another event_date, and count for {day}.")
-        yield Export(day, query, source.label, is_whole_file=True, prefix=source.prefix)
+        rows = sum(rows for _, _, rows, _ in groups)
+        yield Export(day, query, source.label, is_whole_file=True, prefix=source.prefix, rows=rows)
     elif undated:
         raise Ga4flowError(
             f"{source.label} has rows with no valid event_date"
@@ -223,10 +227,10 @@ def _split_by_day(
             + ", and its name gives no day. Name it for its table, as in events_20240105."
         )
     elif len(dated) == 1:
-        yield Export(min(dated), query, source.label, is_whole_file=True)
+        yield Export(min(dated), query, source.label, is_whole_file=True, rows=dated.total())
     else:
         for day in dated:
             # A plain comparison lets DuckDB skip the row groups of other days.
             spellings = ", ".join(string(text) for text, each, *_ in groups if each == day)
             filtered = f"{query} WHERE event_date IN ({spellings})"
-            yield Export(day, filtered, source.label, is_whole_file=False)
+            yield Export(day, filtered, source.label, is_whole_file=False, rows=dated[day])
