@@ -7,8 +7,6 @@ from pathlib import Path
 import pytest
 from publicsuffixlist import PSLFILE
 
-from ga4flow.engine import Engine
-from ga4flow.local.warehouse import connect
 from ga4flow.report.lineage import shorten
 from ga4flow_pipeline.coordinator.settle import LONGEST_CAUSE
 from ga4flow_pipeline.coordinator.state import decode_state, encode_state
@@ -16,7 +14,7 @@ from ga4flow_pipeline.emails import mask_emails
 from tests.coordinator.cloud import days_ago
 from tests.coordinator.scenario import Scenario
 from tests.pipeline import add_model, event, ga4flow, write
-from tests.warehouse.fragments import evaluate, fragment
+from tests.warehouse.fragments import evaluate
 
 MASKING = 'maskEmails("text")'
 CASES = {
@@ -57,10 +55,8 @@ def test_the_tables_tell_each_file_type_from_each_top_level_domain():
     endings = sorted({rule.rpartition(".")[2] for rule in rules})
     types = "avif css gif html jpeg jpg js json min min.js pdf png svg webp SVG JS"
     files = [f"/app@1.2.{each}" for each in types.split()]
-    texts = ",".join([*files, *(f"jane@example.{each}" for each in endings)])
-    sql = f"SELECT {fragment('emails', MASKING)} FROM UNNEST(SPLIT(@texts)) AS text"
-    with connect() as connection:
-        found = [text for (text,) in Engine(connection).query(sql, (), {"texts": texts})]
+    texts = [*files, *(f"jane@example.{each}" for each in endings)]
+    found = evaluate("emails", MASKING, [{"text": text} for text in texts])
     assert sorted(text for text in found if not text.startswith("(email)")) == sorted(files)
     assert len(found) > 1000
 

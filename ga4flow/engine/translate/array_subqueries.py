@@ -14,7 +14,7 @@ from ga4flow.engine.functions.comparisons import in_array, sort_key
 from ga4flow.engine.parse.tree import Column, TreeNode
 from ga4flow.engine.templates import field, fill, is_cheap, or_empty, variable
 from ga4flow.engine.translate import look_ups
-from ga4flow.engine.translate.select import row_count, sort_key_of
+from ga4flow.engine.translate.select import items_of, row_count, sort_key_of
 
 if TYPE_CHECKING:
     from ga4flow.engine.translate.translation import Translation
@@ -139,10 +139,10 @@ def _computed(translation: Translation, step: TreeNode, rows: str, row: str) -> 
 
     A column that is put off is written out at each use, which must not multiply from step to step.
     """
-    columns = {each.id: each for each in translation.columns(step)}
     # An offset that only repeated the array's own order has no value, and nothing reads it.
-    held = [each for each in columns.values() if each.id in translation.substitutes]
-    members = ", ".join(f"{each.sql} := {translation.column(each)}" for each in held)
+    held = [each for each in translation.columns(step) if each.id in translation.substitutes]
+    items = items_of(held, translation.substitutes)
+    members = ", ".join(f"{name} := {sql}" for name, sql in items.items())
     translation.substitutes.update({each.id: field(row, each.sql) for each in held})
     return f"list_transform({rows}, lambda {row}: struct_pack({members}))"
 
